@@ -1,0 +1,24 @@
+"""Sound event detectors that adapt to a new microphone or site, from unlabelled audio.
+
+Each command of the ``sedadapt`` program is the function of the same name here. Names load on first use, so that
+importing the package does not import TensorFlow.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "Event": "events",
+    "SedadaptError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sedadapt' has no attribute {name!r}")
+    return getattr(import_module(f"sedadapt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from sedadapt.cli import main
+
+main()

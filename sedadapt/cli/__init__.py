@@ -1,0 +1,31 @@
+"""The ``sedadapt`` program: argument parsing, progress and exit codes."""
+
+import sys
+
+import typer
+
+from sedadapt.cli.terminal import fail, show_notices
+from sedadapt.errors import SedadaptError
+
+app = typer.Typer(
+    help="Sound event detectors that adapt to a new microphone or site, from unlabelled audio.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+COMMANDS: list = [
+]
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    show_notices()
+    try:
+        app(prog_name="sedadapt")
+    except SedadaptError as error:
+        sys.exit(fail(str(error)))
+    except OSError as error:
+        sys.exit(fail(f"{error.filename}: {error.strerror}" if error.filename else str(error)))

@@ -1,0 +1,1 @@
+"""Recordings and domains, the soundscape mixer and the demo's synthesiser."""

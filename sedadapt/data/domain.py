@@ -1,0 +1,62 @@
+"""A domain is a set of recordings, the same type whether it came from a folder, from TFDS or from memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sedadapt.events import Event, Labels
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Audio that is decoded on demand. It has no labels, so they cannot leak through it.
+
+    Attributes:
+        name: Unique within its domain; for a file, the path relative to the folder given.
+        sample_rate: The rate at which it is stored.
+        duration_seconds: Its length.
+        blocks: Given a sample rate, yields the audio at that rate as mono float32 blocks with full scale at 1.
+        fingerprint: Changes when the audio does; resuming compares it.
+    """
+
+    name: str
+    sample_rate: int
+    duration_seconds: float
+    blocks: Callable[[int], Iterator[np.ndarray]]
+    fingerprint: str = ""
+
+    def read(self, sample_rate: int) -> np.ndarray:
+        """The whole recording, float32 ``[samples]``."""
+        return np.concatenate([np.zeros(0, np.float32), *self.blocks(sample_rate)])
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Unlabelled recordings. ``name`` is how the user gave them, for messages."""
+
+    name: str
+    recordings: tuple[Recording, ...]
+
+    @property
+    def duration_seconds(self) -> float:
+        return sum(recording.duration_seconds for recording in self.recordings)
+
+
+@dataclass(frozen=True)
+class LabelledDomain:
+    """Recordings with the events of each, by recording name."""
+
+    name: str
+    recordings: tuple[Recording, ...]
+    labels: Labels
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted({event.label for events in self.labels.values() for event in events}))
+
+    def __iter__(self) -> Iterator[tuple[Recording, list[Event]]]:
+        return ((recording, self.labels[recording.name]) for recording in self.recordings)
+
+    def unlabelled(self) -> Domain:
+        return Domain(self.name, self.recordings)

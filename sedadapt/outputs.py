@@ -1,0 +1,94 @@
+"""Results appear whole or not at all: work lives in ``OUT.partial`` and is renamed when it is complete."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sedadapt.errors import OutputError, SedadaptError
+
+_JOB = ".job.json"
+_LOCK = ".lock"
+
+
+def require_new(out: Path) -> None:
+    """Refuse a path that already holds something."""
+    if os.path.lexists(out):
+        raise OutputError(f"{out}: already exists; choose another name or remove it")
+
+
+@contextmanager
+def new_file(out: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Yield a path to write, which becomes ``out`` if the block succeeds and is removed if it does not."""
+    if not replace:
+        require_new(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_name(f".{out.stem}.partial{out.suffix}")
+    try:
+        yield partial
+        partial.replace(out)
+    except OSError as error:
+        raise _named(error, out) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def work_folder(out: Path, *, job: object = None) -> Iterator[Path]:
+    """Yield ``OUT.partial``, locked against other processes, and remove it if the block succeeds.
+
+    Args:
+        out: The result that the work is for. It must not exist.
+        job: Everything that decides the result, as JSON values. What an interrupted block left is handed back to the
+            same job, and cleared for any other. Without a job, nothing is kept.
+    """
+    require_new(out)
+    work, stamp = out.with_name(f"{out.name}.partial"), json.dumps(job, default=str)
+    if work.exists() and not (work / _LOCK).exists() and (work.is_file() or any(work.iterdir())):
+        raise OutputError(f"{work}: is in the way, and sedadapt did not make it; move it or choose another name")
+    work.mkdir(parents=True, exist_ok=True)
+    (work / _LOCK).touch()
+    try:
+        lock = FileLock(work / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise OutputError(f"{work}: another sedadapt process is writing here") from None
+    resumable = job is not None
+    try:
+        with lock:
+            if not (resumable and (work / _JOB).exists() and (work / _JOB).read_text() == stamp):
+                shutil.rmtree(work / "work", ignore_errors=True)
+            (work / "work").mkdir(exist_ok=True)
+            (work / _JOB).write_text(stamp)
+            yield work / "work"
+        resumable = False
+    except SedadaptError:
+        resumable = False
+        raise
+    except OSError as error:
+        raise _named(error, out) from error
+    finally:
+        if resumable:
+            (work / _LOCK).touch()
+        else:
+            shutil.rmtree(work)
+
+
+@contextmanager
+def new_folder(out: Path, *, job: object = None) -> Iterator[Path]:
+    """Yield a folder to fill, which becomes ``out`` if the block succeeds. Its parent is free for scratch files.
+
+    ``job`` is as in :func:`work_folder`.
+    """
+    with work_folder(out, job=job) as work:
+        (result := work / "result").mkdir(exist_ok=True)
+        yield result
+        require_new(out)
+        result.rename(out)
+
+
+def _named(error: OSError, out: Path) -> OutputError:
+    return OutputError(f"{error.filename or out}: {error.strerror or error}")
