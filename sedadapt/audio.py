@@ -1,20 +1,246 @@
-"""Decoding and resampling."""
+"""Finding, decoding, resampling and writing audio. Samples are mono float32 with full scale at 1."""
 
+import os
+import re
+import wave
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
 import numpy as np
 import soxr
+from av.audio.stream import AudioStream
+
+from sedadapt.errors import InputError
+
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".flac"}
+    | {".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".mp4", ".webm"}
+)
+MIN_SAMPLE_RATE = 1_000
+MAX_SAMPLE_RATE = 1_000_000
+MAX_CHANNELS = 64
+MAX_AMPLITUDE = 1_000
+"""A float file may pass full scale by 60 dB. Beyond that, it is corrupt or holds unscaled integers."""
+
+_BLOCK_SAMPLES = 1 << 17
+_DEAD_CHANNEL_POWER = 10 ** (-25 / 10)
+_LENGTH_TOLERANCE_SECONDS = 0.25
+_PCM_FULL_SCALE = 1 << 15
+_FFMPEG_OPTIONS = {
+    # FFmpeg picks a demuxer by content. Those left out include playlists, which open other files and URLs.
+    "format_whitelist": "wav,w64,aiff,caf,flac,mp3,ogg,mov,aac,matroska",
+    "protocol_whitelist": "file",
+}
 
 
-def stream_audio(path: Path, sample_rate: int) -> Iterator[np.ndarray]:
-    """Yield a file's audio as mono float32 blocks at ``sample_rate``, with full scale at 1."""
-    with av.open(str(path)) as container:
-        stream = container.streams.audio[0]
-        to_float = av.AudioResampler(format="fltp")
-        resampler = soxr.ResampleStream(stream.rate, sample_rate, 1)
-        for packed in container.decode(stream):
-            for frame in to_float.resample(packed):
-                yield resampler.resample_chunk(frame.to_ndarray().mean(0))
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+@dataclass(frozen=True)
+class AudioInfo:
+    """How a file stores its audio."""
+
+    sample_rate: int
+    channels: int
+    duration_seconds: float
+
+
+def find_audio(folder: str | Path) -> list[Path]:
+    """The audio files in a folder and below it, sorted, without hidden ones. Links are followed, except in circles."""
+
+    def search(here: Path, above: frozenset[Path]) -> Iterator[Path]:
+        if (real := here.resolve()) in above:
+            return
+        for entry in os.scandir(here):
+            path = here / entry.name
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from search(path, above | {real})
+            elif path.suffix.lower() in AUDIO_SUFFIXES:
+                yield path
+
+    with _naming(folder):
+        return sorted(search(Path(folder), frozenset()))
+
+
+def probe(path: str | Path) -> AudioInfo:
+    """Describe a file without decoding it."""
+    with _open(Path(path)) as (stream, stated_seconds):
+        if stated_seconds is None:
+            ticks = sum(packet.duration or 0 for packet in stream.container.demux(stream))  # type: ignore[attr-defined]
+            stated_seconds = float(ticks * (stream.time_base or 0))
+        return AudioInfo(stream.rate, stream.channels, stated_seconds)
+
+
+def stream_audio(path: str | Path, sample_rate: int) -> Iterator[np.ndarray]:
+    """Yield a file's audio at ``sample_rate`` in blocks of a few seconds, float32 ``[samples]``.
+
+    Raises:
+        InputError: The file is unreadable, truncated or holds NaN. This can come after some blocks.
+    """
+    with _open(Path(path)) as (stream, stated_seconds):
+        blocks = _decode(stream, stated_seconds, Path(path))
+        yield from resample_blocks(blocks, stream.rate, sample_rate)
+
+
+def read_audio(path: str | Path, sample_rate: int) -> np.ndarray:
+    """A whole file at ``sample_rate``, float32 ``[samples]``."""
+    return np.concatenate([np.zeros(0, np.float32), *stream_audio(path, sample_rate)])
+
+
+def resample(samples: np.ndarray, from_rate: int, to_rate: int) -> np.ndarray:
+    """Float32 ``[samples]`` at another rate, with no delay."""
+    samples = np.asarray(samples, np.float32)
+    return samples if from_rate == to_rate else soxr.resample(samples, from_rate, to_rate)
+
+
+def resample_blocks(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
+    """:func:`resample` for audio that comes in float32 blocks. No block that it yields is empty."""
+    if from_rate == to_rate:
+        yield from filter(len, blocks)
+        return
+    resampler = soxr.ResampleStream(from_rate, to_rate, 1)
+    yield from filter(len, map(resampler.resample_chunk, blocks))
+    yield from filter(len, [resampler.resample_chunk(np.zeros(0, np.float32), last=True)])
+
+
+def to_pcm16(samples: np.ndarray) -> np.ndarray:
+    """Float samples as int16, with full scale at 32,768. What lies beyond it is clipped."""
+    return np.clip(np.rint(samples * _PCM_FULL_SCALE), -_PCM_FULL_SCALE, _PCM_FULL_SCALE - 1).astype(np.int16)
+
+
+def from_pcm16(samples: np.ndarray) -> np.ndarray:
+    """Int16 samples as float32."""
+    return samples.astype(np.float32) / _PCM_FULL_SCALE
+
+
+def write_wav(path: str | Path, samples: np.ndarray, sample_rate: int) -> None:
+    """Write float ``[samples]`` as a 16-bit WAV file."""
+    with Path(path).open("wb") as file, wave.open(file, "wb") as wav:
+        wav.setparams((1, 2, sample_rate, len(samples), "NONE", ""))
+        wav.writeframes(to_pcm16(samples).tobytes())
+
+
+@contextmanager
+def _naming(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: is damaged, or is not audio in a supported format ({error.strerror})") from error
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[tuple[AudioStream, float | None]]:
+    """Yield a file's first audio stream and, if the file states one that can be trusted, its length in seconds."""
+    with _naming(path):
+        if not path.stat().st_size or not path.is_file():
+            raise InputError(f"{path}: {'is empty' if path.is_file() else 'is not a file'}")
+        wav_options = _wav_options(path)
+        options = _FFMPEG_OPTIONS | wav_options
+        with av.open(f"file:{path}", container_options=options, metadata_errors="ignore") as container:
+            if not container.streams.audio or container.streams.audio[0].codec_context is None:
+                raise InputError(f"{path}: holds no audio in a supported format")
+            stream = container.streams.audio[0]
+            if not MIN_SAMPLE_RATE <= stream.rate <= MAX_SAMPLE_RATE:
+                raise InputError(
+                    f"{path}: expected a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, got {stream.rate}"
+                )
+            if not 1 <= stream.channels <= MAX_CHANNELS:
+                raise InputError(f"{path}: expected 1 to {MAX_CHANNELS} channels, got {stream.channels}")
+            # FFmpeg guesses these lengths from the bit rate. An MP3 that states its length also states a start time.
+            kind = container.format.name
+            guessed = kind == "aac" or (kind == "mp3" and not stream.start_time) or "ignore_length" in wav_options
+            stated = None if guessed or not stream.duration else float(stream.duration * (stream.time_base or 0))
+            yield stream, stated
+
+
+def _wav_options(path: Path) -> dict[str, str]:
+    """Hold a WAV's stated size against its real one, which FFmpeg does not do, and say how to read it."""
+    with path.open("rb") as file:
+        if not re.fullmatch(rb"(RIFF|RF64|BW64)....WAVE", file.read(12), re.DOTALL):
+            return {}
+        long_size = None
+        for _ in range(1_000):
+            header = file.read(8)
+            name, size, start = header[:4], int.from_bytes(header[4:], "little"), file.tell()
+            if name == b"data" or len(header) < 8:
+                break
+            if name == b"ds64":
+                long_size = int.from_bytes(file.read(16)[8:], "little")
+            file.seek(start + size + size % 2)
+        # Large packets save time in Python, and the search for compressed audio disguised as PCM is slow.
+        options = {"max_size": str(2 * _BLOCK_SAMPLES), "max_probe_packets": "1", "probesize": "32"}
+        if name != b"data":
+            return options
+        size, present = long_size or size, path.stat().st_size - start
+        if size > present:
+            # Recorders start with a size at the top of the signed or unsigned range, and correct it when they stop.
+            if long_size or not 0 <= -size % (1 << 31) <= 1 << 16:
+                raise InputError(f"{path}: is truncated: expected {size} bytes of audio, found {present}")
+            return options | {"ignore_length": "1"}
+        # Others start with 0, or correct it now and then. What follows is then more audio, not a chunk or a tag.
+        file.seek(start + size)
+        after = file.read(9)
+        chunk = re.match(rb"\0?[\w ]{4}(....)", after, re.DOTALL)
+        is_chunk = chunk and int.from_bytes(chunk[1], "little") <= present - size
+        finished = len(after) < 9 or is_chunk or after.lstrip(b"\0").startswith((b"ID3", b"TAG", b"LIST"))
+        return options if finished else options | {"ignore_length": "1"}
+
+
+def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> Iterator[np.ndarray]:
+    """Yield mono blocks at the stream's own rate."""
+    samples = 0
+    for frame in _long_frames(stream, path):
+        channels = frame.to_ndarray()
+        if not frame.format.is_planar:
+            channels = channels.reshape(frame.samples, -1).T
+        if channels.dtype.kind == "f" and not -MAX_AMPLITUDE <= channels.min() <= channels.max() <= MAX_AMPLITUDE:
+            fault = f"samples over {MAX_AMPLITUDE} times full scale"
+            raise InputError(f"{path}: holds {fault if np.isfinite(channels).all() else 'NaN or infinite samples'}")
+        samples += frame.samples
+        yield _downmix(channels)
+    seconds = samples / stream.rate
+    if stated_seconds is not None and seconds < stated_seconds - _LENGTH_TOLERANCE_SECONDS:
+        raise InputError(f"{path}: is truncated: expected {stated_seconds:.1f} s of audio, found {seconds:.1f} s")
+
+
+def _long_frames(stream: AudioStream, path: Path) -> Iterator[av.AudioFrame]:
+    """Join a codec's frames, which can be a few milliseconds each, before any of them reaches NumPy."""
+    queue, rate = av.AudioFifo(), stream.rate
+    is_pcm = stream.codec_context.name.startswith("pcm_")
+    sample_bytes = stream.bit_rate // (8 * rate) if is_pcm and stream.bit_rate else 0
+    for packet in stream.container.demux(stream):  # type: ignore[attr-defined]
+        if 0 < packet.size < sample_bytes:  # A recorder stopped in the middle of a sample.
+            continue
+        for frame in packet.decode():
+            frame.pts = None
+            try:
+                queue.write(frame)
+            except ValueError:
+                raise InputError(f"{path}: changes its sample rate or channels part of the way through") from None
+            while queue.samples >= _BLOCK_SAMPLES and (block := queue.read(_BLOCK_SAMPLES)):
+                yield block
+    if rest := queue.read():
+        yield rest
+
+
+def _downmix(channels: np.ndarray) -> np.ndarray:
+    """Average ``[channels, samples]`` of any sample type, leaving out dead channels and righting inverted ones."""
+    if channels.dtype == np.uint8:
+        channels = (channels ^ 0x80).view(np.int8)
+    scale = 1.0 if channels.dtype.kind == "f" else -1 / np.iinfo(channels.dtype).min
+    if len(channels) == 1:
+        return np.multiply(channels[0], scale, dtype=np.float32)
+    glimpse = channels[:, ::13].astype(np.float64, order="C")
+    glimpse -= glimpse.mean(axis=1, keepdims=True)
+    power = np.einsum("cs,cs->c", glimpse, glimpse)
+    live = np.flatnonzero(power >= _DEAD_CHANNEL_POWER * power.max())
+    inverted = np.einsum("cs,s->c", glimpse, glimpse[live[0]]) < -0.95 * np.sqrt(power * power[live[0]])
+    mono = np.zeros(channels.shape[1], np.float32)
+    for channel in live:
+        (np.subtract if inverted[channel] else np.add)(mono, channels[channel], out=mono, dtype=np.float32)
+    mono *= scale / len(live)
+    return mono
