@@ -171,8 +171,8 @@ def _wav_options(path: Path) -> dict[str, str]:
             if name == b"ds64":
                 long_size = int.from_bytes(file.read(16)[8:], "little")
             file.seek(start + size + size % 2)
-        # Large packets save time in Python, and the search for compressed audio disguised as PCM is slow.
-        options = {"max_size": str(2 * _BLOCK_SAMPLES), "max_probe_packets": "1", "probesize": "32"}
+        # Large packets save time in Python. FFmpeg's slow search for compressed audio posing as PCM gets just one.
+        options = {"max_size": "32768", "max_probe_packets": "1", "probesize": "32"}
         if name != b"data":
             return options
         size, present = long_size or size, path.stat().st_size - start
