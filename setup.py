@@ -28,6 +28,7 @@ setup(
         "tensorflow>=2.21,<2.23",
         "tensorflow-datasets>=4.9.10",
         "typer>=0.16",
+        "webencodings>=0.5",
     ],
     extras_require={
         "test": [

@@ -1,0 +1,81 @@
+"""Raven's selection tables, for one recording or for a sequence of them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sedadapt.errors import InputError
+from sedadapt.events import Event, Labels
+from sedadapt.formats.entries import Entry, event_of, value_of
+from sedadapt.formats.grid import Grid, write_grid
+from sedadapt.formats.table import event_cells, records, row_event
+from sedadapt.formats.text import from_cell, located, number, seconds_text
+
+_UNKNOWN_HIGH_HZ = 22050
+
+
+@dataclass(frozen=True)
+class AudioFile:
+    """What a Raven table has to know of a recording. The duration must be exact, as later times add it up."""
+
+    path: Path
+    duration_seconds: float
+    sample_rate: int
+
+
+def is_raven(grid: Grid) -> bool:
+    return bool(grid.columns.keys() & {"selection", "file_offset"})
+
+
+def read_raven(grid: Grid) -> Iterator[Entry]:
+    first_name = None
+    for line, row in _selections(grid):
+        with located(grid.path, f"line {line}"):
+            name, event = from_cell(row.get("file", "")), row_event(row)
+            first_name = name if first_name is None else first_name
+            if "file" in row and not name:
+                raise InputError("the file name is missing")
+            if "file_offset" in row:
+                onset = value_of(row["file_offset"], "file offset")
+                if not name and abs(onset - event.onset_seconds) > 0.01:
+                    raise InputError("the table covers several recordings but has no 'Begin File' column; add it in Raven")
+                offset = round(onset + (event.offset_seconds - event.onset_seconds), 9)
+                event = replace(event_of(onset, max(onset, offset), event.label), confidence=event.confidence)
+            elif name != first_name:
+                raise InputError("the table covers several recordings but has no 'File Offset (s)' column; add it in Raven")
+        yield name, event
+
+
+def _selections(grid: Grid) -> list[tuple[int, dict[str, str]]]:
+    """One row per selection. Raven repeats it for each view, where some cells may be blank."""
+    selections: dict[object, tuple[int, dict[str, str]]] = {}
+    for line, row in records(grid):
+        # Tables that were pasted together repeat numbers, so a number alone does not identify a selection.
+        key = (row["selection"], number(row["onset"])) if row.get("selection") else line
+        kept = selections.setdefault(key, (line, row))[1]
+        if any(row.get(role) and kept[role] and row[role] != kept[role] for role in ("file", "label")):
+            selections.setdefault((key, row.get("file"), row["label"]), (line, row))
+        else:
+            kept.update({role: cell for role, cell in row.items() if not kept[role]})
+    return list(selections.values())
+
+
+def write_raven(path: Path, labels: Labels, audio: Mapping[str, AudioFile]) -> None:
+    """One table. Begin and End Time run on from one recording to the next, as Raven's file sequences need."""
+    confident = any(event.confidence is not None for events in labels.values() for event in events)
+
+    def cells(event: Event, name: str, start: float) -> list[str]:
+        onset, _, label, confidence = event_cells(event)
+        file = audio.get(name)
+        high_hz = file.sample_rate / 2 if file else _UNKNOWN_HIGH_HZ
+        times = (seconds_text(start + time) for time in (event.onset_seconds, event.offset_seconds))
+        place = str(file.path.absolute()) if file else name
+        return ["Spectrogram 1", "1", *times, "0.0", f"{high_hz:.1f}", place, onset, label, *[confidence] * confident]
+
+    rows, start = [], 0.0
+    for name, events in labels.items():
+        rows += [cells(event, name, start) for event in events]
+        start += audio[name].duration_seconds if name in audio else 0
+    header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"]
+    header += ["Begin Path", "File Offset (s)", "Annotation", *["Confidence"] * confident]
+    write_grid(path, [header, *([str(selection), *row] for selection, row in enumerate(rows, 1))])

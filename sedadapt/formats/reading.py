@@ -1,0 +1,85 @@
+"""Reads a label file in whichever format its content shows."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from sedadapt.errors import InputError
+from sedadapt.events import Labels
+from sedadapt.formats.classes import one_spelling
+from sedadapt.formats.entries import Entry
+from sedadapt.formats.grid import Grid, find_grid
+from sedadapt.formats.jams import read_jams
+from sedadapt.formats.jsonl import read_jsonl
+from sedadapt.formats.names import listing, recording_of
+from sedadapt.formats.raven import is_raven, read_raven
+from sedadapt.formats.table import read_table
+from sedadapt.formats.text import read_text, shown
+
+_CONTENT = re.compile(r"\S")
+
+
+def read_labels(path: str | Path, *, recording: str | None = None, label_column: str | None = None) -> Labels:
+    """Read DCASE TSV or CSV, TUT ``.ann``, Audacity, Raven, JAMS or JSON Lines. Events come in order of onset.
+
+    Args:
+        path: The label file.
+        recording: The recording's name, for a file that gives none. By default, the file's own name without its suffix.
+        label_column: The heading of the column that holds the class, where it is not a usual one.
+
+    Raises:
+        InputError: With the file, the line and the cause.
+    """
+    path = Path(path)
+    labels: Labels = {}
+    for name, event in _entries(path, read_text(path), label_column):
+        labels.setdefault(name, []).extend([event] if event else [])
+    if "" in labels:
+        if len(labels) > 1:
+            raise InputError(f"{path}: some events name their recording and some do not")
+        labels = {recording_of(path.name) if recording is None else recording: labels[""]}
+    return one_spelling(labels, path)
+
+
+def _entries(path: Path, text: str, label_column: str | None) -> Iterable[Entry]:
+    first = _CONTENT.search(text)
+    if first is None:
+        return [("", None)]
+    if first[0] == "{":
+        values = _json_values(path, text)
+        if len(values) == 1 and isinstance(document := values[0][1], dict) and "annotations" in document:
+            return read_jams(path, document["annotations"])
+        return read_jsonl(path, values)
+    grid = find_grid(path, text)
+    if grid is None:
+        line, start = text.count("\n", 0, first.start()) + 1, text[first.start() :][:200].splitlines()[0]
+        cause = "weak labels have no times; " if "event_labels" in start else ""
+        raise InputError(f"{path}, line {line}: {cause}expected onset, offset and label columns, got {shown(start)}")
+    if label_column is not None:
+        grid = _with_label_column(grid, label_column)
+    entries = list((read_raven if is_raven(grid) else read_table)(grid))
+    return entries or ([] if "file" in grid.columns else [("", None)])
+
+
+def _with_label_column(grid: Grid, heading: str) -> Grid:
+    headings = [cell.casefold() for cell in grid.header]
+    if heading.casefold() not in headings:
+        raise InputError(f"{grid.path}: no column {heading!r}; it has {listing(grid.header, 40) or 'no header'}")
+    return replace(grid, columns={**grid.columns, "label": headings.index(heading.casefold())})
+
+
+def _json_values(path: Path, text: str) -> list[tuple[int, object]]:
+    """Each JSON value in the text, with the line on which it starts."""
+    decoder, values, line, start, end = json.JSONDecoder(), [], 1, 0, 0
+    while following := _CONTENT.search(text, end):
+        line, start = line + text.count("\n", start, following.start()), following.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{path}, line {line}: JSON nested too deeply, or with too long a number") from None
+        values.append((line, value))
+    return values
