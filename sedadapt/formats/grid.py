@@ -161,7 +161,9 @@ def _pass_over(path: Path, titles: list[str], separator: str, *, width: int | No
         cells = [cell for cell in _split(title, separator) if cell]
         times = sum(number(cell) is not None for cell in cells)
         if len(cells) > 2 and times > (width is None) and separator != " ":
-            raise InputError(f"{path}, line {line}: expected an onset, an offset and a label, got {shown(title.strip())}")
+            raise InputError(
+                f"{path}, line {line}: expected an onset, an offset and a label, got {shown(title.strip())}"
+            )
         if width and len(cells) >= width and not title.startswith("#"):
             raise InputError(
                 f"{path}, line {line}: expected columns called onset, offset (in seconds) and event_label, "

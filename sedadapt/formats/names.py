@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from sedadapt.errors import InputError
+from sedadapt.events import Labels
 
-_AUDIO_SUFFIX = re.compile(r"\.(wave?|flac|mp3|ogg|oga|opus|m4a|mp4|aac|aif[fc]?|caf|w64|rf64|wma|webm|au)$", re.I)
+_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
+_AUDIO_SUFFIX = re.compile(r"\.(wave?|bwf|flac|mp3|ogg|oga|opus|m4a|mp4|aac|aif[fc]?|caf|w64|rf64|wma|webm|au)$", re.I)
 _LABEL_SUFFIX = re.compile(r"(\.Table\.\d+\.selections|\.BirdNET\.[a-z.]+|[._](selections|labels))?\.[^.]*$", re.I)
 
 
@@ -31,7 +33,7 @@ class Recordings:
     """Finds the recording that a name in a label file means.
 
     An exact name wins. Otherwise the direction of slashes, case, a missing extension and leading folders that only
-    one side has do not matter, so a path from the annotator's machine finds its file.
+    one side has do not matter. An absolute path, from another machine, finds its file by the longest common ending.
     """
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -44,29 +46,36 @@ class Recordings:
                 for start in range(1, len(parts)):
                     self._tails[parts[start:]].append(name)
 
-    def find(self, name: str) -> list[str]:
-        """The best matches: none, one, or several if the name is ambiguous."""
-        if name in self._names:
-            return [name]
-        parts, bare = _folded(name), _folded(_AUDIO_SUFFIX.sub("", name))
-        return self._search(parts) or [found for found in self._search(bare) if not has_audio_suffix(found)]
+    def find(self, name: str, near: str = ".") -> list[str]:
+        """The best matches: none, one, or several if the name is ambiguous. Those in the folder ``near`` come first."""
+        if (local := name if near == "." else f"{near}/{name}") in self._names:
+            return [local]
+        found = self._whole.get(_folded(local)) or self._search(name)
+        found = found or [bare for bare in self._search(_AUDIO_SUFFIX.sub("", name)) if not has_audio_suffix(bare)]
+        return [each for each in found if each.startswith(f"{near}/")] or found
 
-    def _search(self, parts: tuple[str, ...]) -> list[str]:
-        ends = (self._whole.get(parts[start:]) for start in range(1, len(parts)))
-        return self._whole.get(parts) or self._tails.get(parts) or next(filter(None, ends), [])
+    def _search(self, name: str) -> list[str]:
+        parts, foreign = _folded(name), _ABSOLUTE.match(name)
+        for start in range(len(parts)):
+            end = parts[start:]
+            if found := self._whole.get(end) or ((foreign or not start) and self._tails.get(end)):
+                return found
+        return []
 
-    def match(self, names: Iterable[str], *, source: object, among: str) -> dict[str, str]:
-        """The recording for each name, one to one. ``source`` and ``among`` describe the two sides in errors."""
-        found = {name: self.find(name) for name in names}
+    def rename(self, labels: Labels, *, source: object, among: str, near: str = ".") -> Labels:
+        """``labels`` under the recordings' own names. ``source`` and ``among`` describe the two sides in errors."""
+        found = {name: self.find(name, near) for name in labels}
         if unknown := [name for name, matches in found.items() if not matches]:
             raise InputError(f"{source}: names that match no {among}: {listing(unknown)}")
         owners: dict[str, str] = {}
+        renamed: Labels = {}
         for name, matches in found.items():
             if len(matches) > 1:
                 raise InputError(f"{source}: {name} could be any of {listing(matches)}; give its folder and extension")
-            if owners.setdefault(matches[0], name) != name:
+            if _folded(owners.setdefault(matches[0], name)) != _folded(name):
                 raise InputError(f"{source}: {owners[matches[0]]} and {name} both match {matches[0]}; use one name")
-        return {name: recording for recording, name in owners.items()}
+            renamed.setdefault(matches[0], []).extend(labels[name])
+        return renamed
 
 
 def files_for(names: Collection[str], suffix: str) -> dict[str, Path]:

@@ -38,11 +38,15 @@ def read_raven(grid: Grid) -> Iterator[Entry]:
             if "file_offset" in row:
                 onset = value_of(row["file_offset"], "file offset")
                 if not name and abs(onset - event.onset_seconds) > 0.01:
-                    raise InputError("the table covers several recordings but has no 'Begin File' column; add it in Raven")
+                    raise InputError(
+                        "the table covers several recordings but has no 'Begin File' column; add it in Raven"
+                    )
                 offset = round(onset + (event.offset_seconds - event.onset_seconds), 9)
                 event = replace(event_of(onset, max(onset, offset), event.label), confidence=event.confidence)
             elif name != first_name:
-                raise InputError("the table covers several recordings but has no 'File Offset (s)' column; add it in Raven")
+                raise InputError(
+                    "the table covers several recordings but has no 'File Offset (s)' column; add it in Raven"
+                )
         yield name, event
 
 

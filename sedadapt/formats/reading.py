@@ -1,6 +1,7 @@
 """Reads a label file in whichever format its content shows."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
-from sedadapt.formats.classes import one_spelling
+from sedadapt.formats.tidy import one_spelling
 from sedadapt.formats.entries import Entry
 from sedadapt.formats.grid import Grid, find_grid
 from sedadapt.formats.jams import read_jams
@@ -16,8 +17,9 @@ from sedadapt.formats.jsonl import read_jsonl
 from sedadapt.formats.names import listing, recording_of
 from sedadapt.formats.raven import is_raven, read_raven
 from sedadapt.formats.table import read_table
-from sedadapt.formats.text import read_text, shown
+from sedadapt.formats.text import NotLabelsError, read_text, shown
 
+LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".ann", ".lab", ".jams", ".jsonl"})
 _CONTENT = re.compile(r"\S")
 
 
@@ -43,6 +45,33 @@ def read_labels(path: str | Path, *, recording: str | None = None, label_column:
     return one_spelling(labels, path)
 
 
+def find_label_files(folder: Path) -> list[Path]:
+    """The files in a folder and below it whose suffix is that of a label file, sorted, without hidden ones."""
+    found, seen = [], set()
+    for here, folders, files in os.walk(folder, followlinks=True):
+        real = os.path.realpath(here)
+        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
+        if real not in seen:
+            found += [Path(here, name) for name in files if not name.startswith((".", "~$"))]
+        seen.add(real)
+    return sorted(path for path in found if path.suffix.lower() in LABEL_SUFFIXES and path.is_file())
+
+
+def read_label_folder(folder: Path, *, label_column: str | None = None) -> Labels:
+    """Every label file in a folder. A file that does not name its recording stands for the one of its own name."""
+    labels: Labels = {}
+    sources: dict[str, Path] = {}
+    for path in find_label_files(folder):
+        own = path.with_name(recording_of(path.name)).relative_to(folder).as_posix()
+        for name, events in (read_labels(path, recording=own, label_column=label_column) or {own: []}).items():
+            if sources.setdefault(name, path) != path:
+                raise InputError(f"{sources[name]} and {path} both hold labels for {name}; keep one")
+            labels[name] = events
+    if not labels:
+        raise InputError(f"{folder}: holds no label files")
+    return one_spelling(labels, folder)
+
+
 def _entries(path: Path, text: str, label_column: str | None) -> Iterable[Entry]:
     first = _CONTENT.search(text)
     if first is None:
@@ -56,7 +85,9 @@ def _entries(path: Path, text: str, label_column: str | None) -> Iterable[Entry]
     if grid is None:
         line, start = text.count("\n", 0, first.start()) + 1, text[first.start() :][:200].splitlines()[0]
         cause = "weak labels have no times; " if "event_labels" in start else ""
-        raise InputError(f"{path}, line {line}: {cause}expected onset, offset and label columns, got {shown(start)}")
+        raise NotLabelsError(
+            f"{path}, line {line}: {cause}expected onset, offset and label columns, got {shown(start)}"
+        )
     if label_column is not None:
         grid = _with_label_column(grid, label_column)
     entries = list((read_raven if is_raven(grid) else read_table)(grid))

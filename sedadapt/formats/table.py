@@ -8,7 +8,7 @@ from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.formats.entries import Entry, event_of, value_of
 from sedadapt.formats.grid import Grid, write_grid
-from sedadapt.formats.text import from_cell, located, number, seconds_text, shown
+from sedadapt.formats.text import NotLabelsError, from_cell, located, number, seconds_text, shown
 
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -45,7 +45,7 @@ def records(grid: Grid) -> Iterator[tuple[int, dict[str, str]]]:
             )
         if "label" not in row:
             headings = ", ".join(map(shown, grid.header[:40]))
-            raise InputError(f"{grid.path}: no label column among {headings}; name it with convert --label-column")
+            raise NotLabelsError(f"{grid.path}: no label column among {headings}; name it with convert --label-column")
         yield line, row
 
 
@@ -69,7 +69,9 @@ def _fitted(grid: Grid, cells: list[str]) -> list[str]:
     if grid.separator == " " and label == width - 1 and len(cells) > width and number(cells[-1]) is None:
         return [*cells[:label], " ".join(cells[label:])]
     if len(cells) > width:
-        hint = "put quotes around text or times that hold a comma" if grid.separator == "," else "add a heading for each"
+        hint = (
+            "put quotes around text or times that hold a comma" if grid.separator == "," else "add a heading for each"
+        )
         raise InputError(f"expected at most {width} columns, got {len(cells)}; {hint}")
     return cells
 

@@ -19,6 +19,10 @@ _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 _FORMULA = re.compile(r"'*[=+\-@\s]")
 
 
+class NotLabelsError(InputError):
+    """A file shows no sign of holding events, as opposed to holding them with a fault."""
+
+
 def read_text(path: Path) -> str:
     """A label file's text: UTF-8, or UTF-16 with a byte order mark."""
     try:
@@ -31,9 +35,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+        raise NotLabelsError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
     if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8")
+        raise NotLabelsError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text
 
 

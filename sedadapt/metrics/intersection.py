@@ -1,0 +1,97 @@
+"""Scores from how much events overlap (Bilen et al., "A framework for the robust evaluation of sound event
+detection", 2020)."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sedadapt.errors import InputError
+from sedadapt.events import Labels
+from sedadapt.formats.tidy import merge_overlaps
+from sedadapt.metrics.scores import Durations, Scores, Spans, classes_of, require_known, score, spans_of
+
+_SLACK_SECONDS = 1e-7
+_POINT_SECONDS = 1e-5
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """Detections per hour of audio that overlap no reference of their class."""
+
+    per_hour: float
+    per_class: dict[str, float]
+
+
+def intersection_scores(
+    reference: Labels,
+    detections: Labels,
+    *,
+    detection_tolerance: float = 0.5,
+    reference_tolerance: float = 0.5,
+    durations: Durations | None = None,
+    bootstrap: bool = False,
+) -> Scores:
+    """Score by overlap, so that an event found in several pieces still counts once. Overlapping events are merged.
+
+    Args:
+        reference: The true events.
+        detections: The detected events. A recording that is left out has none.
+        detection_tolerance: A detection is false unless references of its class cover this share of it (DTC).
+        reference_tolerance: A reference is missed unless the remaining detections cover this share of it (GTC).
+        durations: The recordings' lengths, for the always-on floor.
+        bootstrap: Whether to work out intervals.
+    """
+    require_shares(detection_tolerance, reference_tolerance)
+    tally = partial(_tally, detection_tolerance, reference_tolerance)
+    return score(tally, merge_overlaps(reference), merge_overlaps(detections), durations, bootstrap)
+
+
+def false_alarms(reference: Labels, detections: Labels, durations: Durations) -> FalseAlarms:
+    """How often the detector fires with no such sound there. ``durations`` must cover the reference's recordings."""
+    require_known(reference, detections)
+    classes, hours = classes_of(reference, detections), sum(durations[name] for name in reference) / 3600
+    if not hours > 0:
+        raise InputError("false alarms per hour need recordings with some length")
+    counts = np.zeros(len(classes))
+    for name, events in merge_overlaps(reference).items():
+        tracks = zip(spans_of(events, classes), spans_of(detections.get(name, []), classes), strict=True)
+        counts += [(covered(widened(found), widened(true)) < _SLACK_SECONDS).sum() for true, found in tracks]
+    return FalseAlarms(float(counts.sum() / hours), dict(zip(classes, (counts / hours).tolist(), strict=True)))
+
+
+def require_shares(*shares: float) -> None:
+    if not all(0 < share <= 1 for share in shares):
+        raise InputError(f"expected tolerances above 0 and at most 1, got {', '.join(map(str, shares))}")
+
+
+def widened(spans: np.ndarray) -> np.ndarray:
+    """Spans in which a point label has a little length, so that it is covered only by what lies over it."""
+    return np.stack([spans[:, 0], np.maximum(spans[:, 1], spans[:, 0] + _POINT_SECONDS)], 1)
+
+
+def covered(spans: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """The seconds of each of ``spans`` that lie in ``cover``, whose spans are in order and do not overlap."""
+    if not len(cover) or not len(spans):
+        return np.zeros(len(spans))
+    lengths = cover[:, 1] - cover[:, 0]
+    index = (np.searchsorted(cover[:, 0], spans, "right") - 1).clip(0)
+    so_far = (lengths.cumsum() - lengths)[index] + (spans - cover[index, 0]).clip(0, lengths[index])
+    return so_far[:, 1] - so_far[:, 0]
+
+
+def reaches(seconds: np.ndarray, share: float, spans: np.ndarray) -> np.ndarray:
+    """Whether so many seconds are at least a share of each span, allowing for rounding."""
+    return seconds >= share * (spans[..., 1] - spans[..., 0]) - _SLACK_SECONDS
+
+
+def _tally(dtc: float, gtc: float, truth: Spans, found: Spans, _: float) -> tuple[np.ndarray, int]:
+    counts = np.zeros((len(truth), 3), np.int64)
+    for index, (true, detected) in enumerate(zip(truth, found, strict=True)):
+        hits, kept = 0, detected[:0]
+        if len(true) and len(detected):
+            true, detected = widened(true), widened(detected)
+            kept = detected[reaches(covered(detected, true), dtc, detected)]
+            hits = reaches(covered(true, kept), gtc, true).sum()
+        counts[index] = hits, len(true) - hits, len(detected) - len(kept)
+    return counts, 0
