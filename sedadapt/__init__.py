@@ -10,6 +10,10 @@ from typing import Any
 _HOMES = {
     "Event": "events",
     "SedadaptError": "errors",
+    "convert": "workflows.convert",
+    "evaluate": "workflows.evaluate",
+    "read_labels": "formats",
+    "write_labels": "formats",
 }
 __all__ = list(_HOMES)
 

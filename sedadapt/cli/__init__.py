@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from sedadapt.cli.convert import convert
+from sedadapt.cli.evaluate import evaluate
 from sedadapt.cli.terminal import fail, show_notices
 from sedadapt.errors import SedadaptError
 
@@ -16,6 +18,8 @@ app = typer.Typer(
 )
 
 COMMANDS: list = [
+    evaluate,
+    convert,
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -1,16 +1,18 @@
 """Domains from the folders that users already have."""
 
 import logging
+import os
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from sedadapt.audio import find_audio, probe, stream_audio
+from sedadapt.audio import AUDIO_SUFFIXES, find_audio, probe, stream_audio
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.formats import read_labels
-from sedadapt.formats.names import Recordings, listing, recording_of
+from sedadapt.formats.names import Recordings, listing, portable, recording_of
 from sedadapt.formats.reading import find_label_files
 from sedadapt.formats.text import NotLabelsError
 from sedadapt.formats.tidy import merge_overlaps, one_spelling
@@ -75,6 +77,35 @@ def audio_by_name(folder: Path) -> dict[str, Path]:
     if not (files := _named(folder)):
         raise InputError(f"{folder}: holds no audio files")
     return files
+
+
+def audio_for(names: Collection[str], labels: Path, audio: Path | None = None) -> dict[str, Path]:
+    """The audio file of each name that has one.
+
+    Args:
+        names: Recordings' names, from ``labels``.
+        labels: A label file or a folder of them. Audio is looked for where the names lead from there, and beside it.
+        audio: A folder to search instead, which must hold every recording.
+    """
+    if audio is not None:
+        files = audio_by_name(audio)
+        matched = Recordings(files).rename({name: [name] for name in names}, source=labels, among=f"audio in {audio}")
+        return {name: files[file] for file, spellings in matched.items() for name in spellings}
+    folder = labels if labels.is_dir() else labels.parent
+
+    @cache
+    def audio_in(here: Path) -> Recordings:
+        files = here.iterdir() if os.path.isdir(here) else []  # noqa: PTH112 (Path's raises on an overlong name)
+        return Recordings(file.name for file in files if file.suffix.lower() in AUDIO_SUFFIXES)
+
+    found, short = {}, portable(names)
+    for name in names:
+        for spelling in (name, short.get(name, name)):
+            place = folder / spelling.replace("\\", "/")
+            if len(matches := audio_in(place.parent).find(place.name)) == 1:
+                found[name] = place.parent / matches[0]
+                break
+    return found
 
 
 def require_within(events: list[Event], name: str, duration_seconds: float, source: object) -> None:

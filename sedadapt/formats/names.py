@@ -1,13 +1,16 @@
 """Which recording a name means, and which file belongs to a recording."""
 
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from sedadapt.errors import InputError
-from sedadapt.events import Labels
+
+T = TypeVar("T")
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 _AUDIO_SUFFIX = re.compile(r"\.(wave?|bwf|flac|mp3|ogg|oga|opus|m4a|mp4|aac|aif[fc]?|caf|w64|rf64|wma|webm|au)$", re.I)
@@ -62,13 +65,13 @@ class Recordings:
                 return found
         return []
 
-    def rename(self, labels: Labels, *, source: object, among: str, near: str = ".") -> Labels:
+    def rename(self, labels: dict[str, list[T]], *, source: object, among: str, near: str = ".") -> dict[str, list[T]]:
         """``labels`` under the recordings' own names. ``source`` and ``among`` describe the two sides in errors."""
         found = {name: self.find(name, near) for name in labels}
         if unknown := [name for name, matches in found.items() if not matches]:
             raise InputError(f"{source}: names that match no {among}: {listing(unknown)}")
         owners: dict[str, str] = {}
-        renamed: Labels = {}
+        renamed: dict[str, list[T]] = {}
         for name, matches in found.items():
             if len(matches) > 1:
                 raise InputError(f"{source}: {name} could be any of {listing(matches)}; give its folder and extension")
@@ -76,6 +79,13 @@ class Recordings:
                 raise InputError(f"{source}: {owners[matches[0]]} and {name} both match {matches[0]}; use one name")
             renamed.setdefault(matches[0], []).extend(labels[name])
         return renamed
+
+
+def portable(names: Iterable[str]) -> dict[str, str]:
+    """Each absolute path among ``names``, without the folders that they all share."""
+    paths = {name: _parts(name) for name in names if _ABSOLUTE.match(name)}
+    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))
+    return {name: "/".join(parts[shared:]) or name for name, parts in paths.items()}
 
 
 def files_for(names: Collection[str], suffix: str) -> dict[str, Path]:

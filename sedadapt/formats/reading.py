@@ -9,7 +9,6 @@ from pathlib import Path
 
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
-from sedadapt.formats.tidy import one_spelling
 from sedadapt.formats.entries import Entry
 from sedadapt.formats.grid import Grid, find_grid
 from sedadapt.formats.jams import read_jams
@@ -18,6 +17,7 @@ from sedadapt.formats.names import listing, recording_of
 from sedadapt.formats.raven import is_raven, read_raven
 from sedadapt.formats.table import read_table
 from sedadapt.formats.text import NotLabelsError, read_text, shown
+from sedadapt.formats.tidy import one_spelling
 
 LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".ann", ".lab", ".jams", ".jsonl"})
 _CONTENT = re.compile(r"\S")
@@ -64,6 +64,8 @@ def read_label_folder(folder: Path, *, label_column: str | None = None) -> Label
     for path in find_label_files(folder):
         own = path.with_name(recording_of(path.name)).relative_to(folder).as_posix()
         for name, events in (read_labels(path, recording=own, label_column=label_column) or {own: []}).items():
+            if path.stem.casefold() == "labels" and path.parent != folder and name != own:
+                name = Path(own).parent.joinpath(name).as_posix()
             if sources.setdefault(name, path) != path:
                 raise InputError(f"{sources[name]} and {path} both hold labels for {name}; keep one")
             labels[name] = events

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +63,9 @@ class Score:
         """Errors per reference, which can pass 1; None if there are no references."""
         return (self.substitutions + self.deletions + self.insertions) / self.references if self.references else None
 
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("f1", "error_rate", "precision", "recall", *vars(self))}
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -82,6 +86,11 @@ class Scores:
     class_mean_always_on_f1: float
     f1_interval: tuple[float, float] | None
     class_mean_f1_interval: tuple[float, float] | None
+
+    def as_dict(self) -> dict[str, Any]:
+        """JSON values, with the micro average at the top."""
+        means = {name: value for name, value in vars(self).items() if name not in ("micro", "per_class")}
+        return self.micro.as_dict() | means | {"per_class": {k: v.as_dict() for k, v in self.per_class.items()}}
 
 
 def classes_of(*labels: Labels) -> list[str]:
