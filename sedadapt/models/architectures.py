@@ -1,0 +1,199 @@
+"""The networks, each split into a mapping, a classifier and a discriminator. docs/models.md lists every choice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import keras
+from keras import layers
+
+from sedadapt.errors import InputError
+from sedadapt.models.frontend import FrontEnd
+from sedadapt.models.memory import OneWayGRU, Past
+
+
+def dense_discriminator(features: int) -> keras.Model:
+    """VOICe's two-layer discriminator: one logit per frame, high for the source."""
+    inputs = keras.Input((None, features))
+    return keras.Model(inputs, layers.Dense(1)(layers.Dense(256, "relu")(inputs)), name="discriminator")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """A recipe for a detector's networks. Make one to train your own.
+
+    Attributes:
+        name: Stored with the model.
+        front_end: The features.
+        mapping: Given the number of bands, builds log-mels ``[batch, hops, bands]`` to ``[batch, frames, features]``.
+        classifier: Given the numbers of features and classes, builds features to logits ``[batch, frames, classes]``.
+        discriminator: Given the number of features, builds features to logits that are high for the source.
+        sequence_frames: Frames in a training example, and in each window of a network that cannot stream.
+        look_ahead_frames: For a network that reads the past only through ``Past`` and ``OneWayGRU``, and never the
+            future: how many frames late it answers. Such a network streams. With None, it runs in overlapping windows.
+        learning_rate: The peak rate in supervised training.
+    """
+
+    name: str = "custom"
+    front_end: FrontEnd = FrontEnd(
+        sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=8000
+    )
+    mapping: Callable[[int], keras.Model]
+    classifier: Callable[[int, int], keras.Model]
+    discriminator: Callable[[int], keras.Model] = dense_discriminator
+    sequence_frames: int = 160
+    look_ahead_frames: int | None = None
+    learning_rate: float = 1e-3
+
+
+def _normalised(x: keras.KerasTensor) -> keras.KerasTensor:
+    return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
+
+
+def _flattened(x: keras.KerasTensor) -> keras.KerasTensor:
+    return layers.Reshape((-1, x.shape[2] * x.shape[3]))(x)
+
+
+def compact_mapping(bands: int) -> keras.Model:
+    """Strided convolutions over time and frequency, then dilated ones over time. One frame for every two hops."""
+    inputs = keras.Input((None, bands))
+    x = layers.Reshape((-1, bands, 1))(inputs)
+    for filters, size, stride in ((16, 4, 2), (24, 3, 1), (32, 3, 1)):
+        x = layers.ZeroPadding2D((0, 1))(Past(size - stride)(x))
+        x = _normalised(layers.Conv2D(filters, size, (stride, 2), use_bias=False)(x))
+    x = _normalised(layers.Dense(64, use_bias=False)(_flattened(x)))
+    for dilation in (2, 4):
+        x = x + _normalised(layers.Conv1D(64, 3, dilation_rate=dilation, use_bias=False)(Past(2 * dilation)(x)))
+    return keras.Model(inputs, x, name="mapping")
+
+
+def compact_classifier(features: int, classes: int) -> keras.Model:
+    inputs = keras.Input((None, features))
+    x = layers.Concatenate()([inputs, OneWayGRU(64)(inputs)])
+    return keras.Model(inputs, layers.Dense(classes)(layers.Dense(64, "relu")(x)), name="classifier")
+
+
+def _paper_mapping(bands: int, filters: int, size: int, pools: Sequence[int], dropout: float) -> keras.Model:
+    inputs = keras.Input((None, bands))
+    x = layers.Reshape((-1, bands, 1))(inputs)
+    for pool in pools:
+        x = _normalised(layers.Conv2D(filters, size, padding="same")(x))
+        x = layers.Dropout(dropout)(layers.MaxPooling2D((1, pool))(x))
+    return keras.Model(inputs, _flattened(x), name="mapping")
+
+
+def _gru(units: int) -> layers.GRU:
+    return layers.GRU(units, return_sequences=True, use_cudnn=False)  # cuDNN's op would not convert to TFLite.
+
+
+def acrnn_classifier(features: int, classes: int) -> keras.Model:
+    x = inputs = keras.Input((None, features))
+    for _ in range(2):
+        x = layers.Dropout(0.5)(layers.Bidirectional(_gru(32), merge_mode="mul")(x))
+    x = layers.Dropout(0.5)(layers.Dense(16, "relu")(x))
+    return keras.Model(inputs, layers.Dense(classes)(x), name="classifier")
+
+
+def acrnn_discriminator(features: int) -> keras.Model:
+    """A-CRNN's recurrent discriminator: one logit per sequence, high for the source."""
+    inputs = keras.Input((None, features))
+    x = layers.GRU(32)(_gru(32)(_gru(32)(inputs)))
+    for units in (64, 64, 16):
+        x = layers.Dense(units, "relu")(x)
+    return keras.Model(inputs, layers.Dense(1)(x), name="discriminator")
+
+
+def voice_classifier(features: int, classes: int) -> keras.Model:
+    inputs = keras.Input((None, features))
+    return keras.Model(inputs, layers.Dense(classes)(_gru(features)(inputs)), name="classifier")
+
+
+def _paper_front_end(window_samples: int) -> FrontEnd:
+    return FrontEnd(
+        sample_rate=44100,
+        window_samples=window_samples,
+        hop_samples=window_samples // 2,
+        bands=40,
+        mel_min_hz=44100 / window_samples,
+        mel_max_hz=22050,
+        window="hamming",
+    )
+
+
+COMPACT = Architecture(
+    name="compact",
+    mapping=compact_mapping,
+    classifier=compact_classifier,
+    sequence_frames=80,
+    look_ahead_frames=8,
+    learning_rate=4e-3,
+)
+ACRNN = Architecture(
+    name="acrnn",
+    front_end=_paper_front_end(2048),
+    mapping=lambda bands: _paper_mapping(bands, 128, 3, (5, 2, 2), 0.5),
+    classifier=acrnn_classifier,
+    discriminator=acrnn_discriminator,
+    sequence_frames=256,
+)
+VOICE = Architecture(
+    name="voice",
+    front_end=_paper_front_end(1024),
+    mapping=lambda bands: _paper_mapping(bands, 128, 5, (5, 4, 2), 0.25),
+    classifier=voice_classifier,
+    sequence_frames=256,
+)
+ARCHITECTURES = {architecture.name: architecture for architecture in (COMPACT, ACRNN, VOICE)}
+
+
+def architecture(
+    arch: str | Architecture = "compact",
+    *,
+    sample_rate: int | None = None,
+    frame_rate: float | None = None,
+    mel_min_hz: float | None = None,
+    mel_max_hz: float | None = None,
+) -> Architecture:
+    """An architecture by name, with its front end changed where a setting is given.
+
+    Args:
+        arch: ``compact``, ``acrnn``, ``voice`` or your own.
+        sample_rate: The rate that audio is resampled to. Frames keep their duration.
+        frame_rate: Decisions per second. The analysis window shrinks or grows in proportion.
+        mel_min_hz: The bottom of the lowest band.
+        mel_max_hz: The top of the highest band; half the sample rate unless given.
+    """
+    if isinstance(arch, str):
+        if arch not in ARCHITECTURES:
+            raise InputError(f"expected an architecture among {', '.join(ARCHITECTURES)}, got {arch!r}")
+        arch = ARCHITECTURES[arch]
+    if (sample_rate, frame_rate, mel_min_hz, mel_max_hz) == (None,) * 4:
+        return arch
+    old = arch.front_end
+    rate = old.sample_rate if sample_rate is None else sample_rate
+    if not 1000 <= rate <= 768000:
+        raise InputError(f"expected a sample rate from 1000 to 768000 Hz, got {rate}")
+    hop = round(old.hop_samples * rate / old.sample_rate)
+    if frame_rate is not None:
+        if not 1 <= frame_rate <= 2000:
+            raise InputError(f"expected a frame rate from 1 to 2000 per second, got {frame_rate:g}")
+        hop = round(rate / frame_rate / hops_per_frame(arch.mapping(old.bands)))
+    window = round(old.window_samples * hop / old.hop_samples)
+    lowest_hz = old.mel_min_hz * old.window_samples / old.sample_rate * rate / max(window, 1)
+    front_end = replace(
+        old,
+        sample_rate=rate,
+        hop_samples=hop,
+        window_samples=window,
+        mel_min_hz=lowest_hz if mel_min_hz is None else mel_min_hz,
+        mel_max_hz=rate / 2 if mel_max_hz is None else mel_max_hz,
+    )
+    return replace(arch, front_end=front_end)
+
+
+def hops_per_frame(mapping: keras.Model) -> int:
+    """How much a mapping pools in time."""
+    hops = 960
+    frames = mapping.compute_output_shape((1, hops, mapping.input_shape[-1]))[1]
+    if not frames or hops % frames:
+        raise InputError(f"a mapping must give one frame for each whole number of hops; {hops} hops gave {frames}")
+    return hops // frames
