@@ -21,6 +21,7 @@ setup(
         "matplotlib>=3.8",
         "numpy>=2",
         "py7zr>=1",
+        "pyyaml>=6",
         "rich>=13",
         "scipy>=1.13",
         "sounddevice>=0.5",

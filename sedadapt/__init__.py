@@ -12,6 +12,7 @@ _HOMES = {
     "SedadaptError": "errors",
     "convert": "workflows.convert",
     "evaluate": "workflows.evaluate",
+    "mix": "workflows.mix",
     "read_labels": "formats",
     "write_labels": "formats",
 }

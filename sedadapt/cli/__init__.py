@@ -6,6 +6,7 @@ import typer
 
 from sedadapt.cli.convert import convert
 from sedadapt.cli.evaluate import evaluate
+from sedadapt.cli.mix import mix
 from sedadapt.cli.terminal import fail, show_notices
 from sedadapt.errors import SedadaptError
 
@@ -20,6 +21,7 @@ app = typer.Typer(
 COMMANDS: list = [
     evaluate,
     convert,
+    mix,
 ]
 for command in COMMANDS:
     app.command()(command)

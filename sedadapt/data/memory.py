@@ -1,0 +1,98 @@
+"""Recordings that have no file of their own."""
+
+import tempfile
+import threading
+import weakref
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from sedadapt.audio import from_pcm16, resample_blocks
+from sedadapt.data.domain import Recording
+from sedadapt.errors import InputError
+
+_BLOCK_SAMPLES = 1 << 17
+
+
+def computed_recording(
+    name: str, compute: Callable[[], np.ndarray], length: int, sample_rate: int, fingerprint: str
+) -> Recording:
+    """A recording whose ``length`` float32 samples are computed each time that they are needed."""
+
+    def blocks(rate: int) -> Iterator[np.ndarray]:
+        return resample_blocks(_in_blocks(compute()), sample_rate, rate)
+
+    return Recording(name, sample_rate, length / sample_rate, blocks, fingerprint)
+
+
+def memory_recording(name: str, samples: np.ndarray, sample_rate: int) -> Recording:
+    """A recording of an array: mono, float ``[samples]`` with full scale at 1."""
+    samples = np.asarray(samples)
+    if samples.ndim != 1 or samples.dtype.kind != "f":
+        raise InputError(f"{name}: expected float samples of shape [samples], got {samples.dtype} {samples.shape}")
+    if not np.isfinite(samples).all():
+        raise InputError(f"{name}: holds NaN or infinite samples")
+    own = samples.astype(np.float32)
+    return computed_recording(name, own.copy, len(own), sample_rate, f"{zlib.crc32(own.data):x}")
+
+
+class Spool:
+    """Keeps any amount of decoded audio in one nameless temporary file, which goes when its recordings do."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def recording(self, name: str, samples: np.ndarray, sample_rate: int) -> Recording:
+        """Store float32 or int16 ``[samples]``."""
+        data, dtype = np.ascontiguousarray(samples).data, samples.dtype
+        with self._lock:
+            start = self._file.seek(0, 2)
+            end = start + self._file.write(data)
+
+        def stored() -> Iterator[np.ndarray]:
+            for position in range(start, end, _BLOCK_SAMPLES * dtype.itemsize):
+                block = np.empty(min(_BLOCK_SAMPLES, (end - position) // dtype.itemsize), dtype)
+                with self._lock:
+                    self._file.seek(position)
+                    self._file.readinto(block.data)
+                yield from_pcm16(block) if dtype == np.int16 else block
+
+        def blocks(rate: int) -> Iterator[np.ndarray]:
+            return resample_blocks(stored(), sample_rate, rate)
+
+        return Recording(name, sample_rate, len(samples) / sample_rate, blocks, f"{zlib.crc32(data):x}")
+
+
+def excerpt(recording: Recording, start_seconds: float, end_seconds: float) -> Recording:
+    """A part of a recording, named ``NAME#t=START,END``."""
+
+    def blocks(rate: int) -> Iterator[np.ndarray]:
+        span = round(start_seconds * rate), round(end_seconds * rate)
+        return (block for _, block in cut(recording.blocks(rate), [span]))
+
+    name = f"{recording.name}#t={start_seconds:.2f},{end_seconds:.2f}"
+    return Recording(name, recording.sample_rate, end_seconds - start_seconds, blocks, recording.fingerprint)
+
+
+def cut(blocks: Iterable[np.ndarray], spans: Iterable[tuple[int, int]]) -> Iterator[tuple[int, np.ndarray]]:
+    """In one pass, yield what lies within each span of samples, in blocks, with the span's index.
+
+    The spans are in order and do not overlap.
+    """
+    stream, block, position = iter(blocks), np.zeros(0, np.float32), 0
+    with suppress(StopIteration):
+        for index, (start, end) in enumerate(spans):
+            while True:
+                if len(part := block[max(0, start - position) : max(0, end - position)]):
+                    yield index, part
+                if position + len(block) >= end:
+                    break
+                position, block = position + len(block), next(stream)
+
+
+def _in_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
+    return (samples[start : start + _BLOCK_SAMPLES] for start in range(0, len(samples), _BLOCK_SAMPLES))
