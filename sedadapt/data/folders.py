@@ -159,32 +159,41 @@ class _Search:
 
         for file in self.tables:
             add(file, read_labels(file, recording=""))
-        for file, owners in self.sidecars.items():
+        unreadable = {}
+        for file in self.sidecars:
             try:
                 add(file, read_labels(file, recording="") or {"": []})
-            except NotLabelsError:
-                if not (self.tables and found.keys() >= set(owners)):
-                    raise
+            except NotLabelsError as error:
+                unreadable[file] = error
         if not self.tables:
-            others, complete = self.read_others(), len(found) == len(self.names)
-            if (orphans := [file for file, labels in others.items() if "" in labels]) and (
-                found or len(self.names) > 1
-            ):
+            complete = len(found) == len(self.names)
+            others = self.read_others(lenient=complete)
+            if orphans := [file for file, labels in others.items() if "" in labels and (found or self.names[1:])]:
                 raise InputError(f"{self.folder}: label files that match no audio file: {listing(orphans)}")
             for file, labels in () if complete else others.items():
                 log.info("reading labels from %s", file)
                 add(file, labels)
+        for file, fault in unreadable.items():
+            if not found.keys() >= set(self.sidecars[file]):
+                raise fault
+        if unreadable:
+            log.info("named after recordings, but not label files: %s", listing(unreadable))
         if missing := [name for name in self.names if name not in found]:
             raise InputError(self._missing(missing))
         return {name: found[name][1] for name in self.names}
 
-    def read_others(self) -> dict[Path, Labels]:
-        """The other files that hold labels. Notes are not labels, and neither is what a detector wrote."""
+    def read_others(self, *, lenient: bool = False) -> dict[Path, Labels]:
+        """The other files that hold labels. Notes are not labels, and neither is what a detector wrote.
+
+        ``lenient`` also passes over faulty files, for when every recording already has its labels.
+        """
         found = {}
         for file in self.others:
             try:
                 labels = read_labels(file, recording="")
-            except NotLabelsError as error:
+            except InputError as error:
+                if not (lenient or isinstance(error, NotLabelsError)):
+                    raise
                 self.passed_over.append(str(error))
                 continue
             events = [event for events in labels.values() for event in events]

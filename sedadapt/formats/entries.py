@@ -29,12 +29,13 @@ def event_of(onset: object, offset: object, label: object, confidence: object = 
         raise InputError("the event has no label")
     if _CONTROL.search(name) or "\n" in str(label).strip():
         raise InputError(f"the label {shown(label)} holds a line break or a control character")
-    return Event(start + 0.0, end + 0.0, name, None if confidence in ("", None) else _confidence(confidence))
+    return Event(start + 0.0, end + 0.0, name, _confidence(confidence))
 
 
-def _confidence(value: object) -> float:
+def _confidence(value: object) -> float | None:
+    """A share from 0 to 1. Annotators also fill such a column with words and ratings, which are only notes."""
     text = str(value)
-    share = value_of(text.removesuffix("%"), "confidence") / (100 if text.endswith("%") else 1)
-    if not 0 <= share <= 1:
-        raise InputError(f"expected a confidence from 0 to 1, got {shown(value)}")
-    return share
+    share = number(text.removesuffix("%"))
+    if share is not None and text.endswith("%"):
+        share /= 100
+    return share if share is not None and 0 <= share <= 1 else None

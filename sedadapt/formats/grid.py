@@ -5,19 +5,18 @@ import io
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from pathlib import Path
 
 from sedadapt.errors import InputError
-from sedadapt.formats.names import has_audio_suffix
+from sedadapt.formats.names import has_audio_suffix, listing
 from sedadapt.formats.text import as_cell, located, number, shown
 
 log = logging.getLogger(__name__)
 
-_SEPARATORS = "\t;,| "
 _TITLE_LINES = 100
-# The headings of each role, without case, spaces, punctuation or a unit of seconds. The first one present wins.
+# The headings of each role, as heading_key gives them. The first one present wins.
 _HEADINGS = {
     role: headings.split()
     for role, headings in {
@@ -55,9 +54,11 @@ class Grid:
         try:
             for raw in reader:
                 cells = _tidy(raw)
-                if quoting and any("\n" in cell and cell.count(self.separator) >= len(raw) - 1 for cell in cells):
+                if quoting and any("\n" in cell and cell.count(self.separator) >= len(raw) - 1 for cell in raw):
                     raise csv.Error("a quote runs into the next row")
-                if cells and cells != self.header:
+                if len(raw) == 1 and cells and not has_audio_suffix(cells[0]):
+                    self._comment(line, cells[0])
+                elif cells and cells != self.header:
                     yield line, cells
                 line = self.skipped_lines + reader.line_num + 1
         except csv.Error as error:
@@ -66,6 +67,22 @@ class Grid:
     def by_role(self, cells: list[str]) -> dict[str, str]:
         """A row's cells by role. Cells that a short row lacks are empty."""
         return {role: cells[index] if index < len(cells) else "" for role, index in self.columns.items()}
+
+    def with_label_column(self, heading: str | None) -> "Grid":
+        """The table with its classes under ``heading``, or else under the first usual heading that has any."""
+        keys = [heading_key(cell) for cell in self.header]
+        if heading is not None and heading_key(heading) not in keys:
+            raise InputError(f"{self.path}: no column {heading!r}; it has {listing(self.header, 40) or 'no header'}")
+        wanted = _HEADINGS["label"] if heading is None else [heading_key(heading)]
+        places = [keys.index(key) for key in wanted if key in keys]
+        if len(places) > 1:
+            places = [place for place in places if any(any(cells[place : place + 1]) for _, cells in self.rows())]
+        return replace(self, columns={**self.columns, "label": places[0]}) if places else self
+
+    def _comment(self, line: int, text: str) -> None:
+        if not text.startswith("#"):
+            raise InputError(f"{self.path}, line {line}: expected cells split by {self.separator!r}, got {shown(text)}")
+        log.info("%s, line %d: passed over as a comment: %s", self.path, line, shown(text))
 
     def _lines(self) -> Iterator[str]:
         return islice(io.StringIO(self.text, newline=None), self.skipped_lines, None)
@@ -83,18 +100,17 @@ class Grid:
 def find_grid(path: Path, text: str) -> Grid | None:
     """The table that starts at the first header or row of times, or None if there is none."""
     lines = list(islice(io.StringIO(text, newline=None), _TITLE_LINES))
-    for index, line in enumerate(lines):
-        for separator in _SEPARATORS:
+    # Any prose has spaces, so they separate cells only as a last resort, and where at least half the lines hold times.
+    timed = [bool(_positional_columns(_split(line, " "), " ")) for line in lines if line.strip()]
+    for separators, headed in product(("\t;,|", " " if 2 * sum(timed) >= len(timed) else ""), (True, False)):
+        for (index, line), separator in product(enumerate(lines), separators):
             cells = _split(line, separator)
             with located(path, f"line {index + 1}"):
-                columns = _named_columns(cells)
-            if columns:
+                columns = _named_columns(cells) if headed else _positional_columns(cells, separator)
+            if columns and headed:
                 _pass_over(path, lines[:index], separator, width=None)
                 return Grid(path, text, separator, index + 1, cells, columns)
-    for index, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            cells = _split(line, separator)
-            if columns := _positional_columns(cells):
+            if columns:
                 start = next((i for i in range(index) if _names_audio(lines[i], separator)), index)
                 _pass_over(path, lines[:start], separator, width=len(cells))
                 return Grid(path, text, separator, start, [], columns)
@@ -103,10 +119,16 @@ def find_grid(path: Path, text: str) -> Grid | None:
     return None
 
 
+def heading_key(heading: str) -> str:
+    """A heading without case, spaces, punctuation or a unit of seconds."""
+    return re.sub(r"[\W_]+(s|secs?|seconds?)\W*$|[\W_]", "", heading[:99].casefold())
+
+
 def write_grid(path: Path, rows: Iterable[Iterable[str]]) -> None:
     """Write tab-separated rows, in which no cell is a spreadsheet formula."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file, delimiter="\t", lineterminator="\n").writerows(map(as_cell, row) for row in rows)
+        cells = ([as_cell(cell).replace("\r", "\n") for cell in row] for row in rows)  # csv quotes only the latter.
+        csv.writer(file, delimiter="\t", lineterminator="\n").writerows(cells)
 
 
 def _reader(lines: Iterable[str], separator: str, quoting: bool) -> "csv._reader":  # type: ignore[name-defined]
@@ -131,9 +153,9 @@ def _names_audio(line: str, separator: str) -> bool:
 
 def _named_columns(cells: list[str]) -> dict[str, int]:
     """The roles in a header, or nothing if the row is not one."""
-    keys = [re.sub(r"[\W_]+(s|sec|secs|seconds?)\W*$|[\W_]", "", cell.casefold()) for cell in cells if len(cell) < 99]
+    keys = [heading_key(cell) for cell in cells]
     found = {role: key for role, known in _HEADINGS.items() if (key := next((k for k in known if k in keys), None))}
-    if len(keys) < len(cells) or "onset" not in found or not found.keys() & {"offset", "duration"}:
+    if "onset" not in found or not found.keys() & {"offset", "duration"}:
         return {}
     for role, key in found.items():
         if keys.count(key) > 1:
@@ -141,10 +163,10 @@ def _named_columns(cells: list[str]) -> dict[str, int]:
     return {role: keys.index(key) for role, key in found.items()}
 
 
-def _positional_columns(cells: list[str]) -> dict[str, int]:
+def _positional_columns(cells: list[str], separator: str) -> dict[str, int]:
     """The roles in a row of a file with no header, from where its times stand, or nothing if it has none."""
     shape = "".join("t" if number(cell) is None else "n" for cell in cells)
-    if shape == "nt":
+    if shape == "nt" and separator == "\t":  # Audacity's short form of a point label.
         shape = "nn"
     if not (match := re.match("t{0,2}(?=nn)", shape)):
         return {}

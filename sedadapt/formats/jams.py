@@ -14,7 +14,7 @@ _NAMESPACES = ("scaper", "sound_event", "tag_open", "segment_open")
 def read_jams(path: Path, annotations: object) -> Iterator[Entry]:
     """The foreground events of the file's one annotation of sound events."""
     listed = [each for each in annotations if isinstance(each, dict)] if isinstance(annotations, list) else []
-    namespaces = [annotation.get("namespace") for annotation in listed]
+    namespaces = [str(annotation.get("namespace")).strip() for annotation in listed]
     best = next((namespace for namespace in _NAMESPACES if namespace in namespaces), None)
     if best is None or namespaces.count(best) > 1:
         raise InputError(f"{path}: expected one annotation in {', '.join(_NAMESPACES)}; got {shown(namespaces)}")

@@ -84,7 +84,7 @@ class Recordings:
 def portable(names: Iterable[str]) -> dict[str, str]:
     """Each absolute path among ``names``, without the folders that they all share."""
     paths = {name: _parts(name) for name in names if _ABSOLUTE.match(name)}
-    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))
+    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))  # noqa: RUF071 (tuples)
     return {name: "/".join(parts[shared:]) or name for name, parts in paths.items()}
 
 

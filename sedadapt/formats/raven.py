@@ -7,9 +7,9 @@ from pathlib import Path
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.formats.entries import Entry, event_of, value_of
-from sedadapt.formats.grid import Grid, write_grid
+from sedadapt.formats.grid import Grid, heading_key, write_grid
 from sedadapt.formats.table import event_cells, records, row_event
-from sedadapt.formats.text import from_cell, located, number, seconds_text
+from sedadapt.formats.text import class_name, from_cell, located, number, seconds_text, shown
 
 _UNKNOWN_HIGH_HZ = 22050
 
@@ -24,7 +24,7 @@ class AudioFile:
 
 
 def is_raven(grid: Grid) -> bool:
-    return bool(grid.columns.keys() & {"selection", "file_offset"})
+    return any(heading_key(cell) in ("selection", "fileoffset", "beginfile", "beginpath") for cell in grid.header)
 
 
 def read_raven(grid: Grid) -> Iterator[Entry]:
@@ -52,16 +52,28 @@ def read_raven(grid: Grid) -> Iterator[Entry]:
 
 def _selections(grid: Grid) -> list[tuple[int, dict[str, str]]]:
     """One row per selection. Raven repeats it for each view, where some cells may be blank."""
-    selections: dict[object, tuple[int, dict[str, str]]] = {}
+    selections: list[tuple[int, dict[str, str]]] = []
+    latest: dict[object, tuple[int, dict[str, str]]] = {}
     for line, row in records(grid):
         # Tables that were pasted together repeat numbers, so a number alone does not identify a selection.
-        key = (row["selection"], number(row["onset"])) if row.get("selection") else line
-        kept = selections.setdefault(key, (line, row))[1]
-        if any(row.get(role) and kept[role] and row[role] != kept[role] for role in ("file", "label")):
-            selections.setdefault((key, row.get("file"), row["label"]), (line, row))
-        else:
+        key = (row["selection"], number(row["onset"]), number(row.get("offset", ""))) if row.get("selection") else line
+        first, kept = latest.get(key, (line, row))
+        same_file, same_label = (_agree(kept.get(role, ""), row.get(role, "")) for role in ("file", "label"))
+        if first != line and same_file and same_label:
             kept.update({role: cell for role, cell in row.items() if not kept[role]})
-    return list(selections.values())
+        elif same_file and kept.get("view") != row.get("view"):
+            raise InputError(
+                f"{grid.path}, line {line}: this selection is {shown(row['label'])} here "
+                f"but {shown(kept['label'])} on line {first}"
+            )
+        else:
+            latest[key] = line, row
+            selections.append((line, row))
+    return selections
+
+
+def _agree(first: str, second: str) -> bool:
+    return not first or not second or class_name(first).casefold() == class_name(second).casefold()
 
 
 def write_raven(path: Path, labels: Labels, audio: Mapping[str, AudioFile]) -> None:

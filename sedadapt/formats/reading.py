@@ -4,16 +4,15 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
 from sedadapt.formats.entries import Entry
-from sedadapt.formats.grid import Grid, find_grid
+from sedadapt.formats.grid import find_grid
 from sedadapt.formats.jams import read_jams
 from sedadapt.formats.jsonl import read_jsonl
-from sedadapt.formats.names import listing, recording_of
+from sedadapt.formats.names import recording_of
 from sedadapt.formats.raven import is_raven, read_raven
 from sedadapt.formats.table import read_table
 from sedadapt.formats.text import NotLabelsError, read_text, shown
@@ -90,17 +89,9 @@ def _entries(path: Path, text: str, label_column: str | None) -> Iterable[Entry]
         raise NotLabelsError(
             f"{path}, line {line}: {cause}expected onset, offset and label columns, got {shown(start)}"
         )
-    if label_column is not None:
-        grid = _with_label_column(grid, label_column)
+    grid = grid.with_label_column(label_column)
     entries = list((read_raven if is_raven(grid) else read_table)(grid))
     return entries or ([] if "file" in grid.columns else [("", None)])
-
-
-def _with_label_column(grid: Grid, heading: str) -> Grid:
-    headings = [cell.casefold() for cell in grid.header]
-    if heading.casefold() not in headings:
-        raise InputError(f"{grid.path}: no column {heading!r}; it has {listing(grid.header, 40) or 'no header'}")
-    return replace(grid, columns={**grid.columns, "label": headings.index(heading.casefold())})
 
 
 def _json_values(path: Path, text: str) -> list[tuple[int, object]]:

@@ -30,8 +30,8 @@ def records(grid: Grid) -> Iterator[tuple[int, dict[str, str]]]:
     marks: dict[str, str] = {}
     doubtful: tuple[int, str] | None = None
     for line, cells in grid.rows():
-        if cells[0] == "\\" or (cells[0].startswith("#") and len(cells) == 1 and "file" not in grid.columns):
-            continue  # The frequencies of the Audacity label above, or a comment.
+        if cells[0] == "\\":
+            continue  # The frequencies of the Audacity label above.
         with located(grid.path, f"line {line}"):
             row = grid.by_role(_fitted(grid, cells))
         for cell in (row["onset"], row.get("offset", "")):

@@ -10,11 +10,11 @@ import webencodings
 
 from sedadapt.errors import InputError
 
-MAX_LABEL_BYTES = 128 * 2**20
+MAX_LABEL_BYTES = 64 * 2**20
 MAX_SECONDS = 10**8
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(?:s|sec)?", re.ASCII | re.IGNORECASE)
-_GROUPED = re.compile(r"\d{1,3}(?:([,.' ])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
+_GROUPED = re.compile(r"\d{1,3}(?:([,.' \u00a0\u202f])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 _FORMULA = re.compile(r"'*[=+\-@\s]")
 

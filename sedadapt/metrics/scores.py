@@ -20,6 +20,7 @@ Tally = Callable[[Spans, Spans, float], tuple[np.ndarray, int]]
 """Given a recording's references, detections and duration: ``[classes, 3]`` counts of hits, misses and false alarms,
 and how many of those misses and false alarms pair up as substitutions."""
 
+MAX_CLASSES = 2_000
 _RESAMPLES = 1000
 
 
@@ -113,6 +114,8 @@ def score(tally: Tally, reference: Labels, detections: Labels, durations: Durati
     """Apply a metric to each recording and add up. Without a duration, a recording ends with its last event."""
     require_known(reference, detections)
     classes, annotated = classes_of(reference, detections), classes_of(reference)
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"expected at most {MAX_CLASSES:,} classes, got {len(classes):,}: {listing(classes)}")
     counts = np.zeros((len(reference), len(classes), 3), np.int64)
     floor, substitutions = np.zeros((len(classes), 3), np.int64), 0
     for index, (name, events) in enumerate(reference.items() if classes else ()):
@@ -149,5 +152,5 @@ def _intervals(counts: np.ndarray) -> tuple[tuple[float, float], tuple[float, fl
     for _ in range(_RESAMPLES):
         total = (np.bincount(random.integers(size, size=size), minlength=size) @ flat).reshape(counts[0].shape)
         figures.append((_f1(total.sum(0)), _class_mean_f1(total)))
-    micro, class_mean = np.percentile(figures, [2.5, 97.5], axis=0).T.tolist()
+    micro, class_mean = np.percentile(np.array(figures), [2.5, 97.5], axis=0).T.tolist()
     return tuple(micro), tuple(class_mean)

@@ -38,13 +38,20 @@ def _tally(timing: Timing, truth: Spans, found: Spans, duration_seconds: float) 
     """Counts runs of segments in which nothing changes, so the cost does not depend on the recording's length."""
     tracks = truth + found
     ticks = np.rint(np.concatenate(tracks) * timing.sample_rate).astype(np.int64)
-    edges = np.stack([ticks[:, 0] // timing.frame_samples, -(-ticks[:, 1] // timing.frame_samples)])
-    changes, places = np.unique(edges.clip(max=timing.frames(timing.samples(duration_seconds))), return_inverse=True)
-    steps = np.zeros((len(changes), len(tracks)), np.int32)
-    track = np.repeat(np.arange(len(tracks)), [len(spans) for spans in tracks])
-    np.add.at(steps, (places.reshape(edges.shape), track), [[1], [-1]])
-    active = steps.cumsum(0, dtype=np.int32)[:-1] > 0
-    true, detected, lengths = active[:, : len(truth)], active[:, len(truth) :], np.diff(changes)
-    hits, misses, false_alarms = true & detected, true & ~detected, detected & ~true
-    substitutions = lengths @ np.minimum(misses.sum(1), false_alarms.sum(1))
-    return np.stack([lengths @ hits, lengths @ misses, lengths @ false_alarms], 1), int(substitutions)
+    edges = np.concatenate([ticks[:, 0] // timing.frame_samples, -(-ticks[:, 1] // timing.frame_samples)])
+    edges = edges.clip(max=timing.frames(timing.samples(duration_seconds)))
+    side, label = np.divmod(np.tile(np.repeat(np.arange(len(tracks)), list(map(len, tracks))), 2), len(truth))
+    steps = np.repeat([1, -1], len(ticks))
+
+    # Class after class, each edge starts a run that lasts until the next. Between classes nothing is active.
+    order = np.lexsort((edges, label))
+    edges, label, side, steps = edges[order], label[order], side[order], steps[order]
+    true, detected = ((steps * (side == which)).cumsum() > 0 for which in (0, 1))
+    states = np.stack([true & detected, true & ~detected, detected & ~true], 1).astype(np.int64)
+    counts = np.zeros((len(truth), 3), np.int64)
+    np.add.at(counts, label[:-1], states[:-1] * np.diff(edges)[:, None])
+
+    # In order of time, the same changes give the number of misses and of false alarms at each moment.
+    order = np.argsort(edges)
+    errors = np.diff(states[:, 1:], axis=0, prepend=0)[order].cumsum(0)
+    return counts, int(errors[:-1].min(1) @ np.diff(edges[order]))

@@ -19,6 +19,7 @@ from sedadapt.formats.reading import find_label_files, read_label_folder
 from sedadapt.formats.tidy import merge_overlaps, one_spelling
 from sedadapt.metrics.scores import classes_of
 from sedadapt.progress import Progress, no_progress
+from sedadapt.workflows.resolve import is_tfds, labelled
 
 log = logging.getLogger(__name__)
 
@@ -97,13 +98,13 @@ def evaluate(
 
     shared: dict[str, Any] = {"durations": durations, "bootstrap": True}
     collars: dict[str, Any] = {"collar_seconds": collar_seconds, "offset_fraction": offset_fraction}
-    tolerances = dict.fromkeys(["detection_tolerance", "reference_tolerance"], _INTERSECTION_TOLERANCE)
+    tolerances: dict[str, Any] = dict.fromkeys(["detection_tolerance", "reference_tolerance"], _INTERSECTION_TOLERANCE)
     seconds = sum(durations.values()) if len(durations) == len(truth) else None
     return Evaluation(
         segment=metrics.segment_scores(truth, found, segment_seconds=segment_seconds, **shared),
         fine_segment=metrics.segment_scores(truth, found, segment_seconds=_FINE_SEGMENT_SECONDS, **shared),
         event=metrics.event_scores(truth, found, **collars, **shared),
-        intersection=metrics.intersection_scores(truth, found, **(shared | tolerances)),
+        intersection=metrics.intersection_scores(truth, found, **tolerances, **shared),
         false_alarms=metrics.false_alarms(truth, found, durations) if seconds else None,
         psds=metrics.psds(truth, _scores(Path(scores), truth, progress), durations=durations) if scores else None,
         recordings=len(truth),
@@ -123,9 +124,7 @@ def evaluate(
 def _reference(reference: str | Path, found: Labels, audio: Path | None) -> tuple[Labels, dict[str, float]]:
     """The true events, and the length of each recording whose audio is at hand."""
     path = Path(reference)
-    if str(reference).startswith("tfds:"):
-        from sedadapt.workflows.resolve import labelled
-
+    if is_tfds(reference):
         return _with_durations(labelled(str(reference)))
     if path.is_dir() and audio is None and find_audio(path):
         return _with_durations(labelled_folder(path, merge=False))

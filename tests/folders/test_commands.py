@@ -1,0 +1,119 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import sedadapt
+from sedadapt.cli import app
+from sedadapt.data.folders import labelled_folder
+from sedadapt.errors import InputError, OutputError
+from sedadapt.events import Event, Timing
+from sedadapt.formats import score_files, score_writer
+
+HEADER = "filename\tonset\toffset\tevent_label\n"
+TRUTH = HEADER + "x/a.wav\t1\t3\tdog\nx/a.wav\t5\t6\tcat\ny/a.wav\t\t\t\n"
+FOUND = HEADER + "x\\a.wav\t1.1\t3\tDog\nx\\a.wav\t5\t6\tDog\n./y/a.wav\t0\t1\tcat\n"
+
+
+@pytest.fixture
+def site(folder):
+    return folder("site/x/a.wav site/y/a.wav", {"site/labels.tsv": TRUTH, "found.tsv": FOUND, "apart.tsv": TRUTH})
+
+
+def test_figures_worked_out_by_hand(site):
+    result = sedadapt.evaluate(site / "site/labels.tsv", site / "found.tsv")
+    assert (result.segment.micro.f1, result.segment.micro.error_rate) == pytest.approx((4 / 7, 2 / 3))
+    assert (result.event.micro.f1, result.event.micro.substitutions) == pytest.approx((2 / 5, 1))
+    assert result.fine_segment.class_mean_f1 == pytest.approx(38 / 49 / 2)
+    assert result.segment.micro.always_on_f1 == pytest.approx(6 / 43)
+    assert result.false_alarms.per_hour == pytest.approx(360)
+    assert sedadapt.evaluate(site / "site", site / "found.tsv") == result
+    assert sedadapt.evaluate(site / "apart.tsv", site / "found.tsv", audio=site / "site") == result
+    assert sedadapt.evaluate(site / "apart.tsv", site / "found.tsv").false_alarms is None
+
+
+def test_a_tfds_reference(site, monkeypatch):
+    monkeypatch.setattr("sedadapt.workflows.evaluate.labelled", {"tfds:d/c:test": labelled_folder(site / "site")}.get)
+    assert sedadapt.evaluate("tfds:d/c:test", site / "found.tsv") == sedadapt.evaluate(
+        site / "site", site / "found.tsv"
+    )
+
+
+def test_unmatched_names_are_listed(folder):
+    path = folder(texts={"r.tsv": TRUTH, "d.tsv": HEADER + "b.wav\t1\t2\tdog\nz/a.wav\t1\t2\tdog\n"})
+    with pytest.raises(InputError, match=r"match no recording in .*r\.tsv: b\.wav, z/a\.wav"):
+        sedadapt.evaluate(path / "r.tsv", path / "d.tsv")
+
+
+@pytest.mark.parametrize("nothing", ["", HEADER])
+def test_an_empty_file_is_valid_on_either_side(folder, nothing):
+    path = folder(texts={"empty.tsv": nothing, "full.tsv": TRUTH})
+    assert sedadapt.evaluate(path / "empty.tsv", path / "full.tsv").event.micro.insertions == 2
+    assert sedadapt.evaluate(path / "full.tsv", path / "empty.tsv").event.micro.deletions == 2
+    assert sedadapt.evaluate(path / "empty.tsv", path / "empty.tsv").event.micro.error_rate is None
+
+
+def test_recordings_that_the_detections_leave_out_are_named(folder, caplog):
+    path = folder(texts={"r.tsv": TRUTH, "d.tsv": HEADER + "y/a.wav\t\t\t\n"})
+    assert sedadapt.evaluate(path / "r.tsv", path / "d.tsv").unlisted == ("x/a.wav",)
+    assert "does not mention x/a.wav" in caplog.text
+
+
+@pytest.mark.parametrize("names", [("one.txt", "two.txt"), ("one.txt", "named.tsv"), ("named.tsv", "one.txt")])
+def test_files_that_name_no_recording_are_paired(folder, names):
+    path = folder(texts={"one.txt": "1\t2\tdog\n", "two.txt": "1,2,dog\n", "named.tsv": "a.wav\t1\t2\tdog\n"})
+    assert sedadapt.evaluate(*(path / name for name in names)).event.micro.f1 == 1
+
+
+def test_psds_from_a_folder_of_scores(site):
+    truth, timing = sedadapt.read_labels(site / "apart.tsv"), Timing(1000, 20)
+    for name, file in score_files(truth).items():
+        with score_writer(site / "scores" / file, ["dog", "cat"], timing) as append:
+            append(timing.roll(truth[name], ["dog", "cat"], 500).astype(np.float32))
+    assert sedadapt.evaluate(site / "apart.tsv", site / "found.tsv", scores=site / "scores").psds == (1, 1)
+    (site / "scores/y/a.tsv").unlink()
+    with pytest.raises(InputError, match=r"no file of frame scores: y/a\.wav"):
+        sedadapt.evaluate(site / "apart.tsv", site / "found.tsv", scores=site / "scores")
+
+
+@pytest.mark.parametrize("name", ["o.tsv", "o.jsonl", "o.txt", "o.selections.txt"])
+def test_every_format_scores_the_same_and_converts_back(site, name):
+    sedadapt.convert(site / "found.tsv", out=site / name, audio=site / "site")
+    assert sedadapt.evaluate(site / "site", site / name) == sedadapt.evaluate(site / "site", site / "found.tsv")
+    back = sedadapt.convert(site / name, out=site / "back.tsv", audio=site / "site")
+    assert back.labels == {"x/a.wav": [Event(1.1, 3, "Dog"), Event(5, 6, "Dog")], "y/a.wav": [Event(0, 1, "cat")]}
+
+
+def test_convert_names_recordings_after_their_audio_and_drops_another_machines_folders(folder):
+    raven = "Selection\tBegin Time (s)\tEnd Time (s)\tBegin Path\tSpecies\n1\t1\t2\tC:\\me\\b.wav\towl\n"
+    path = folder("a.wav", {"a.txt": "1\t3\tdog\n2\t4\tdog\n", "t.txt": raven})
+    assert sedadapt.convert(path / "a.txt", out=path / "1.tsv").labels == {
+        "a.wav": [Event(1, 3, "dog"), Event(2, 4, "dog")]
+    }
+    assert list(sedadapt.convert(path / "t.txt", out=path / "2.tsv").labels) == ["b.wav"]
+    with pytest.raises(OutputError):
+        sedadapt.convert(path / "t.txt", out=path / "2.tsv")
+    with pytest.raises(InputError, match="--format"):
+        sedadapt.convert(path / "t.txt", out=path / "2.xlsx")
+
+
+def test_the_command_prints_settings_beside_the_figures(site):
+    arguments = ["evaluate", str(site / "site"), str(site / "found.tsv")]
+    text = CliRunner().invoke(app, arguments).stdout
+    assert "0.571 (0.140)" in text
+    assert "offset within max(0.2 s, 20% of the reference's length)" in text
+    figures = json.loads(CliRunner().invoke(app, [*arguments, "--json", "--segment", "10"]).stdout)
+    assert (figures["segment"]["f1"], figures["event"]["error_rate"]) == (0.5, 1)
+    assert figures["settings"]["segment_seconds"] == 10
+    assert figures["settings"]["version"]
+
+
+def test_neither_command_imports_tensorflow(site):
+    code = (
+        "import sys, sedadapt.cli; sedadapt.evaluate('site', 'found.tsv'); sedadapt.convert('found.tsv', out='o.tsv');"
+        "print(sorted({'tensorflow', 'keras'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=site, text=True) == "[]\n"
