@@ -33,6 +33,7 @@ setup(
     ],
     extras_require={
         "test": [
+            "dill",
             "hypothesis",
             "librosa",
             "mypy",
