@@ -18,6 +18,7 @@ setup(
         "filelock>=3.12",
         "importlib_resources",
         "keras>=3.13",
+        "loky>=3.5",
         "matplotlib>=3.8",
         "numpy>=2",
         "py7zr>=1",
@@ -32,7 +33,9 @@ setup(
         "webencodings>=0.5",
     ],
     extras_require={
+        "dask": ["dask[distributed]"],
         "test": [
+            "dask[distributed]",
             "dill",
             "hypothesis",
             "librosa",

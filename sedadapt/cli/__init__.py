@@ -5,7 +5,9 @@ import sys
 import typer
 
 from sedadapt.cli.convert import convert
+from sedadapt.cli.detect import detect
 from sedadapt.cli.evaluate import evaluate
+from sedadapt.cli.export import export
 from sedadapt.cli.mix import mix
 from sedadapt.cli.terminal import fail, show_notices
 from sedadapt.errors import SedadaptError
@@ -19,6 +21,8 @@ app = typer.Typer(
 )
 
 COMMANDS: list = [
+    export,
+    detect,
     evaluate,
     convert,
     mix,

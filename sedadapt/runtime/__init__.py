@@ -1,0 +1,1 @@
+"""The detection loop and the LiteRT step. Nothing here imports TensorFlow."""

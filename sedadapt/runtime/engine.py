@@ -1,0 +1,30 @@
+"""An engine is whatever can run a detector one chunk at a time."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sedadapt.runtime.spec import Spec
+
+Step = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
+"""Waveform ``[chunk_samples]``, state and thresholds to scores, active (both ``[chunk_frames, classes]``) and state."""
+
+STREAM, WHOLE_CLIP = "stream", "whole_clip"
+STEP_INPUTS, STEP_OUTPUTS = ("waveform", "state", "thresholds"), ("scores", "active", "next_state")
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A detector's description and its step, which Keras, a SavedModel or LiteRT provides.
+
+    ``digest`` changes with the weights; resuming compares it.
+    """
+
+    spec: Spec
+    step: Step
+    digest: str = ""
+
+    def with_thresholds(self, thresholds: Mapping[str, float] | None) -> Self:
+        return replace(self, spec=self.spec.with_thresholds(thresholds))

@@ -1,0 +1,59 @@
+"""Running one recording to its end, in this process or in a worker."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from sedadapt.events import Event
+from sedadapt.formats import score_writer
+from sedadapt.outputs import new_file
+from sedadapt.runtime.engine import Engine
+from sedadapt.runtime.loop import updates
+
+_CODEC_PADDING_SECONDS = 0.1
+
+
+def scan(
+    engine: Engine,
+    blocks: Iterator[np.ndarray],
+    duration_seconds: float,
+    *,
+    scores: Path | None = None,
+    advance: Callable[[float], None] = lambda seconds: None,
+) -> list[Event]:
+    """A recording's events, sorted.
+
+    Args:
+        engine: The detector.
+        blocks: The audio, at the detector's rate.
+        duration_seconds: The recording's own length. Resampling and codecs can add a little, and no offset passes it.
+        scores: A file to write frame scores to.
+        advance: Told how many seconds are done.
+    """
+    spec, events, frames = engine.spec, [], 0
+    with ExitStack() as stack:
+        file = scores and stack.enter_context(new_file(scores, replace=True))
+        append = file and stack.enter_context(score_writer(file, spec.classes, spec.timing))
+        for update in updates(engine, blocks):
+            events += update.events
+            frames += len(update.scores)
+            if append:
+                append(update.scores)
+            advance(spec.timing.seconds(frames))
+    if spec.timing.seconds(frames - 1) > duration_seconds + _CODEC_PADDING_SECONDS:  # The header understates it.
+        return sorted(events)
+    inside = (event for event in events if event.onset_seconds < duration_seconds)
+    return sorted(replace(event, offset_seconds=min(event.offset_seconds, duration_seconds)) for event in inside)
+
+
+def read_ahead(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    """Decode and resample in another thread, a few blocks ahead."""
+    with ThreadPoolExecutor(1) as thread:
+        pending = [thread.submit(next, blocks, None) for _ in range(4)]
+        while (block := pending.pop(0).result()) is not None:
+            pending.append(thread.submit(next, blocks, None))
+            yield block

@@ -1,0 +1,164 @@
+"""Events in recordings."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sedadapt.errors import InputError, OutputError
+from sedadapt.events import Labels
+from sedadapt.formats import AudioFile, FrameScores, require_format, score_files, write_labels
+from sedadapt.formats.names import listing
+from sedadapt.outputs import new_folder, require_new, work_folder
+from sedadapt.progress import Progress, no_progress
+from sedadapt.runtime.loop import stream_scores
+from sedadapt.workflows.batch import Outcome, Task, opened, run_tasks
+from sedadapt.workflows.convert import _format_of
+from sedadapt.workflows.journal import Journal
+from sedadapt.workflows.sources import Audio, Model, Source, engine_of, named_sources
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What a detector found.
+
+    Attributes:
+        labels: Events by recording name. An event's confidence is its highest frame score.
+        classes: What the detector listens for.
+        durations_seconds: The length of each recording.
+    """
+
+    labels: Labels
+    classes: tuple[str, ...]
+    durations_seconds: dict[str, float]
+
+
+class UnreadableAudioError(InputError):
+    """Some recordings could not be read. The others' results are written, and are in ``detections``."""
+
+    def __init__(self, failures: dict[str, str], detections: Detections) -> None:
+        total = len(failures) + len(detections.labels)
+        super().__init__(
+            f"{len(failures)} of {total} recordings could not be read and are left out: {listing(failures)}"
+        )
+        self.failures, self.detections = failures, detections
+
+
+def detect(
+    model: Model,
+    audio: Audio,
+    *,
+    out: str | Path | None = None,
+    format: str | None = None,
+    scores: str | Path | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Detections:
+    """Find events in audio of any length.
+
+    Args:
+        model: A ``.tflite``, a model folder or a detector.
+        audio: Files, folders, ``tfds:NAME/CONFIG:SPLIT`` or domains: one, or several.
+        out: A label file to write. With it, the same call resumes after an interruption.
+        format: ``tsv``, ``audacity``, ``raven`` or ``jsonl``; by default, from the ending of ``out``, or else ``tsv``.
+        scores: A folder to make, with each recording's frame scores.
+        thresholds: From 0 to 1, by class, in place of the detector's own. Lower finds more.
+        workers: How many files to scan at once with a ``.tflite``; by default, one for each core.
+        scheduler: The address of a Dask scheduler whose workers see the same paths.
+        progress: Told of hundredths of a recording.
+
+    Raises:
+        UnreadableAudioError: After everything else is written, if only some recordings can be read.
+    """
+    out, scores = (None if path is None else Path(path) for path in (out, scores))
+    format = _checked_outputs(out, format, scores)
+    if workers is not None and workers < 1:
+        raise InputError(f"expected at least 1 worker, got {workers}")
+    sources = named_sources(audio)
+    engine = engine_of(model, thresholds)
+    with ExitStack() as stack:
+        job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out else None
+        work = stack.enter_context(work_folder(out, job=job)) if out else None
+        folder = stack.enter_context(new_folder(scores, job=job)).absolute() if scores else None
+        files = {name: folder / file for name, file in score_files(sources).items()} if folder else {}
+        tasks = [Task(name, source, files.get(name)) for name, source in sources.items()]
+        journal = Journal(work / "done.jsonl", tasks) if work else None
+        done = journal.done if journal else {}
+        if done:
+            log.info("Resuming: %d of %d recordings are done", len(done), len(tasks))
+        if folder:
+            _keep_only(folder, {files[name] for name in done})
+        failures: dict[str, str] = {}
+
+        def advance(share: float) -> None:
+            progress("Detecting", round(100 * (len(done) + len(failures) + share)), 100 * len(tasks))
+
+        todo = [task for task in tasks if task.name not in done]
+        outcomes = run_tasks(engine, todo, workers=workers, scheduler=scheduler, advance=advance)
+        for outcome in stack.enter_context(closing(outcomes)):
+            if outcome.error is None:
+                done[outcome.name] = outcome
+                if journal:
+                    journal.record(outcome)
+            elif len(tasks) == 1:
+                raise InputError(outcome.error)
+            else:
+                failures[outcome.name] = outcome.error
+                log.warning("%s", outcome.error)
+            advance(0)
+        if not done:
+            raise InputError(f"none of the {len(tasks)} recordings could be read")
+        if folder and not all(files[name].exists() for name in done):
+            raise OutputError(f"{scores}: the workers do not share this folder, so their scores did not arrive")
+        done = {name: done[name] for name in sources if name in done}
+        labels = {name: outcome.events for name, outcome in done.items()}
+        if out:
+            write_labels(out, labels, format=format, audio=_audio_files(sources, done))
+    result = Detections(labels, engine.spec.classes, {name: each.duration_seconds for name, each in done.items()})
+    if failures:
+        raise UnreadableAudioError(dict(sorted(failures.items())), result)
+    return result
+
+
+def frame_scores(model: Model, audio: Audio) -> dict[str, FrameScores]:
+    """Each recording's probabilities, frame by frame, in memory. ``model`` and ``audio`` are as in :func:`detect`."""
+    sources, engine = named_sources(audio), engine_of(model)
+    spec, results = engine.spec, {}
+    for name, source in sources.items():
+        scores = stream_scores(engine, opened(name, source, spec.sample_rate)[1])
+        boundaries = np.array([spec.timing.seconds(frame) for frame in range(len(scores) + 1)])
+        results[name] = FrameScores(spec.classes, boundaries, scores)
+    return results
+
+
+def _checked_outputs(out: Path | None, format: str | None, scores: Path | None) -> str:
+    for path in filter(None, (out, scores)):
+        require_new(path)
+    if out and scores:
+        first, second = sorted((out.resolve(), scores.resolve()))
+        if second.is_relative_to(first):
+            raise InputError(f"{out} and {scores}: one lies in the other; give --scores a folder of its own")
+    format = format or (_format_of(out) if out and out.suffix.lower() in (".txt", ".jsonl") else "tsv")
+    require_format(format)
+    return format
+
+
+def _audio_files(sources: Mapping[str, Source], done: Mapping[str, Outcome]) -> dict[str, AudioFile]:
+    return {
+        name: AudioFile(source, outcome.duration_seconds, outcome.sample_rate)
+        for name, outcome in done.items()
+        if isinstance(source := sources[name], Path)
+    }
+
+
+def _keep_only(folder: Path, keep: set[Path]) -> None:
+    for path in list(folder.rglob("*")):
+        if path.is_file() and path not in keep:
+            path.unlink()
