@@ -65,15 +65,18 @@ def split_backgrounds(
         in_turn = [offer for turn in zip_longest(*offers) for offer in turn if offer]
         for index, start, stop in in_turn[: recipe.count(minutes * shares[split])]:
             chosen[index].append((start, stop, split))
-    spool, rate = Spool(), recipe.sample_rate
+    spool, rate, heard = Spool(), recipe.sample_rate, False
     splits: dict[str, list[Recording]] = {split: [] for split in shares}
     for index, stretches in chosen.items():
         stretches.sort()
         for at, parts in groupby(_read(places[index], [stretch[:2] for stretch in stretches], rate), itemgetter(0)):
             samples = np.concatenate([part for _, part in parts])
+            heard = heard or bool(np.ptp(samples))
             splits[stretches[at][2]].append(spool.recording(str(places[index][0][0]), samples, rate))
     if not all(splits.values()):
         raise InputError(f"{paths[0]}: is too short for a background")
+    if not heard:
+        raise InputError(f"{paths[0]}: is silent, so no SNR can be set against it")
     return splits
 
 

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 BACKGROUND_FOLDERS = ("background", "backgrounds", "background_noise", "noise", "silence")
 MAX_CLIP_FILE_SECONDS = 1_800
 
+_NOT_CLASSES = {"audio", "wav", "wavs", "clips", "recordings", "data", "events", "validation", "test", "unlabelled"}
 _FRAME_SECONDS = 0.01
 _EDGE_DB = 30
 _CORE_DB = 20
@@ -57,6 +58,8 @@ def find_clips(folder: Path) -> ClipFolder:
         paths = [path for path in paths if path.is_relative_to(folder)]
     if loose := [path for path in paths if path.parent == folder]:
         raise InputError(f"{loose[0]}: expected clips in a folder per class, such as {folder / 'dog' / loose[0].name}")
+    if outer := [name for path in paths if (name := path.relative_to(folder).parts[0]).lower() in _NOT_CLASSES]:
+        raise InputError(f"{folder}: expected label files or a folder of clips per class, but {outer[0]}/ is no class")
     is_background = {path: path.relative_to(folder).parts[0].lower().strip("_") in BACKGROUND_FOLDERS for path in paths}
     files = {path: probe(path) for path in paths if not is_background[path]}
     if not files:

@@ -9,11 +9,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from sedadapt.audio import from_pcm16, resample_blocks
+from sedadapt.audio import resample_blocks
 from sedadapt.data.domain import Recording
 from sedadapt.errors import InputError
 
 _BLOCK_SAMPLES = 1 << 17
+_SAMPLE_BYTES = 4
 
 
 def computed_recording(
@@ -35,7 +36,12 @@ def memory_recording(name: str, samples: np.ndarray, sample_rate: int) -> Record
     if not np.isfinite(samples).all():
         raise InputError(f"{name}: holds NaN or infinite samples")
     own = samples.astype(np.float32)
-    return computed_recording(name, own.copy, len(own), sample_rate, f"{zlib.crc32(own.data):x}")
+    return computed_recording(name, own.copy, len(own), sample_rate, checksum(own))
+
+
+def checksum(samples: np.ndarray) -> str:
+    """A fingerprint of a contiguous array."""
+    return f"{zlib.crc32(samples.data):x}"
 
 
 class Spool:
@@ -47,24 +53,24 @@ class Spool:
         weakref.finalize(self, self._file.close)
 
     def recording(self, name: str, samples: np.ndarray, sample_rate: int) -> Recording:
-        """Store float32 or int16 ``[samples]``."""
-        data, dtype = np.ascontiguousarray(samples).data, samples.dtype
+        """Store float ``[samples]``."""
+        floats = np.ascontiguousarray(samples, np.float32)
         with self._lock:
             start = self._file.seek(0, 2)
-            end = start + self._file.write(data)
+            end = start + self._file.write(floats.data)
 
         def stored() -> Iterator[np.ndarray]:
-            for position in range(start, end, _BLOCK_SAMPLES * dtype.itemsize):
-                block = np.empty(min(_BLOCK_SAMPLES, (end - position) // dtype.itemsize), dtype)
+            for position in range(start, end, _BLOCK_SAMPLES * _SAMPLE_BYTES):
+                block = np.empty(min(_BLOCK_SAMPLES, (end - position) // _SAMPLE_BYTES), np.float32)
                 with self._lock:
                     self._file.seek(position)
                     self._file.readinto(block.data)
-                yield from_pcm16(block) if dtype == np.int16 else block
+                yield block
 
         def blocks(rate: int) -> Iterator[np.ndarray]:
             return resample_blocks(stored(), sample_rate, rate)
 
-        return Recording(name, sample_rate, len(samples) / sample_rate, blocks, f"{zlib.crc32(data):x}")
+        return Recording(name, sample_rate, len(samples) / sample_rate, blocks, checksum(floats))
 
 
 def excerpt(recording: Recording, start_seconds: float, end_seconds: float) -> Recording:

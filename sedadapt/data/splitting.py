@@ -63,6 +63,16 @@ def split_groups(groups: Mapping[str, Mapping], shares: Mapping[str, float], *, 
     return {name: splits[home] for name, home in zip(names, homes, strict=True)}
 
 
+def split_recordings(domain: LabelledDomain, shares: Mapping[str, float], *, seed: int) -> dict[str, LabelledDomain]:
+    """Divide a domain's whole recordings, as :func:`split_groups` does. With too few, some splits are empty."""
+    groups = {
+        recording.name: {_DURATION: recording.duration_seconds, **Counter(event.label for event in events)}
+        for recording, events in domain
+    }
+    homes = split_groups(groups, shares, seed=seed)
+    return {split: _domain(domain.name, [pair for pair in domain if homes[pair[0].name] == split]) for split in shares}
+
+
 def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, LabelledDomain]:
     """Divide a domain into training data and about a fifth for validation.
 
@@ -70,7 +80,7 @@ def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, Lab
     """
     if not domain.classes:
         raise InputError(f"{domain.name}: its labels hold no events")
-    training, validation = _split(domain, seed)
+    training, validation = split_recordings(domain, TRAINING_SHARES, seed=seed).values()
     counts = Counter(event.label for events in domain.labels.values() for event in events)
     missing = {label for label in training.classes if label not in validation.classes and counts[label] > 1}
     to_cut = {name for name, events in domain.labels.items() if any(event.label in missing for event in events)}
@@ -79,7 +89,7 @@ def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, Lab
         to_cut = set(domain.labels)
     if to_cut:
         parts = [part for whole in domain for part in (_parts(*whole) if whole[0].name in to_cut else [whole])]
-        training, validation = _split(_domain(domain.name, parts), seed)
+        training, validation = split_recordings(_domain(domain.name, parts), TRAINING_SHARES, seed=seed).values()
     if not validation.classes:
         raise InputError(f"{domain.name}: has too few events to set some aside; add more, or give validation data")
     if unchecked := sorted(set(training.classes) - set(validation.classes)):
@@ -87,14 +97,13 @@ def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, Lab
     return training, validation
 
 
-def _split(domain: LabelledDomain, seed: int) -> tuple[LabelledDomain, LabelledDomain]:
-    groups = {
-        recording.name: {_DURATION: recording.duration_seconds, **Counter(event.label for event in events)}
-        for recording, events in domain
-    }
-    homes = split_groups(groups, TRAINING_SHARES, seed=seed)
-    training, validation = ([pair for pair in domain if homes[pair[0].name] == split] for split in TRAINING_SHARES)
-    return _domain(domain.name, training), _domain(domain.name, validation)
+def events_between(events: list[Event], start: float, end: float) -> list[Event]:
+    """The events of an excerpt from ``start`` to ``end`` seconds, cut to it and timed from its start."""
+    return [
+        replace(e, onset_seconds=max(0, e.onset_seconds - start), offset_seconds=min(e.offset_seconds, end) - start)
+        for e in events
+        if start <= e.onset_seconds < end or e.onset_seconds < start < e.offset_seconds
+    ]
 
 
 def _domain(name: str, pairs: Sequence[tuple[Recording, list[Event]]]) -> LabelledDomain:
@@ -115,9 +124,4 @@ def _parts(recording: Recording, events: list[Event]) -> Iterator[tuple[Recordin
         nearest = min((min(max(ideal, start), end) for start, end in pauses), key=lambda time: abs(time - ideal))
         cuts.append(nearest if abs(nearest - ideal) < 0.45 * step else ideal)
     for start, end in pairwise([0.0, *cuts, recording.duration_seconds]):
-        inside = [
-            replace(e, onset_seconds=max(0, e.onset_seconds - start), offset_seconds=min(e.offset_seconds, end) - start)
-            for e in events
-            if start <= e.onset_seconds < end or e.onset_seconds < start < e.offset_seconds
-        ]
-        yield excerpt(recording, start, end), inside
+        yield excerpt(recording, start, end), events_between(events, start, end)

@@ -40,7 +40,7 @@ def synthetic_domain(domain: str, split: str, *, minutes: float, seed: int = 0) 
     rng, count = seeded(seed, f"sounds of {name}"), recipe.count(minutes)
     clips = [
         Clip(label, "", memory_recording(label, make(rng), SAMPLE_RATE))
-        for label, make in _CLASSES.items()
+        for label, make in _SOUNDS.items()
         for _ in range(min(_MOST_CLIPS, 3 * count))
     ]
     noises = [_site_noise(rng) if at_site else _noise(rng, _SECONDS, 0.5) for _ in range(min(_MOST_BACKGROUNDS, count))]
@@ -97,7 +97,8 @@ def _glass(rng: Rng) -> np.ndarray:
     return sound * np.minimum(1, (seconds - time) / 0.03)
 
 
-_CLASSES = {"alarm": _alarm, "bark": _bark, "glass": _glass}
+_SOUNDS = {"alarm": _alarm, "bark": _bark, "glass": _glass}
+CLASSES = tuple(_SOUNDS)
 
 
 def _site_noise(rng: Rng) -> np.ndarray:

@@ -9,7 +9,7 @@ from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.data.folders import has_labels, labelled_folder, unlabelled_folder
 from sedadapt.data.splitting import TRAINING_SHARES, set_aside
 from sedadapt.errors import InputError
-from sedadapt.quiet import silenced
+from sedadapt.quiet import import_tensorflow
 
 Data: TypeAlias = str | Path | Domain | LabelledDomain
 """A folder of audio with its labels, a folder of class folders of clips, ``tfds:NAME/CONFIG:SPLIT``, or a domain."""
@@ -65,7 +65,7 @@ def _is_clip_folder(data: str | Path) -> bool:
 
 
 def _from_tfds(name: str) -> LabelledDomain:
-    with silenced():
-        from tfds_builders.domains import load_domain
+    import_tensorflow()
+    from tfds_builders.domains import load_domain
 
     return load_domain(name)
