@@ -1,7 +1,6 @@
 """Domains from the folders that users already have."""
 
 import logging
-import os
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache, partial
@@ -95,8 +94,10 @@ def audio_for(names: Collection[str], labels: Path, audio: Path | None = None) -
 
     @cache
     def audio_in(here: Path) -> Recordings:
-        files = here.iterdir() if os.path.isdir(here) else []  # noqa: PTH112 (Path's raises on an overlong name)
-        return Recordings(file.name for file in files if file.suffix.lower() in AUDIO_SUFFIXES)
+        try:
+            return Recordings(file.name for file in here.iterdir() if file.suffix.lower() in AUDIO_SUFFIXES)
+        except (OSError, ValueError):  # The name leads to a folder of another machine, or to none.
+            return Recordings([])
 
     found, short = {}, portable(names)
     for name in names:

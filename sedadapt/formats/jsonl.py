@@ -1,7 +1,7 @@
 """JSON Lines: an object per event, with the TSV's column names as its keys."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sedadapt.errors import InputError
@@ -12,7 +12,7 @@ from sedadapt.formats.text import located, shown
 _KEYS = ("onset", "offset", "event_label")
 
 
-def read_jsonl(path: Path, values: list[tuple[int, object]]) -> Iterator[Entry]:
+def read_jsonl(path: Path, values: Iterable[tuple[int, object]]) -> Iterator[Entry]:
     """Events from JSON values, each with the number of its line."""
     for line, value in values:
         with located(path, f"line {line}"):

@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from sedadapt.errors import InputError
@@ -79,9 +80,12 @@ def _entries(path: Path, text: str, label_column: str | None) -> Iterable[Entry]
         return [("", None)]
     if first[0] == "{":
         values = _json_values(path, text)
-        if len(values) == 1 and isinstance(document := values[0][1], dict) and "annotations" in document:
-            return read_jams(path, document["annotations"])
-        return read_jsonl(path, values)
+        line, document = next(values)
+        if not (isinstance(document, dict) and "annotations" in document):
+            return read_jsonl(path, chain([(line, document)], values))
+        if extra := next(values, None):
+            raise InputError(f"{path}, line {extra[0]}: more JSON follows the JAMS document")
+        return read_jams(path, document["annotations"])
     grid = find_grid(path, text)
     if grid is None:
         line, start = text.count("\n", 0, first.start()) + 1, text[first.start() :][:200].splitlines()[0]
@@ -94,9 +98,9 @@ def _entries(path: Path, text: str, label_column: str | None) -> Iterable[Entry]
     return entries or ([] if "file" in grid.columns else [("", None)])
 
 
-def _json_values(path: Path, text: str) -> list[tuple[int, object]]:
+def _json_values(path: Path, text: str) -> Iterator[tuple[int, object]]:
     """Each JSON value in the text, with the line on which it starts."""
-    decoder, values, line, start, end = json.JSONDecoder(), [], 1, 0, 0
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while following := _CONTENT.search(text, end):
         line, start = line + text.count("\n", start, following.start()), following.start()
         try:
@@ -105,5 +109,4 @@ def _json_values(path: Path, text: str) -> list[tuple[int, object]]:
             raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
         except (RecursionError, ValueError):
             raise InputError(f"{path}, line {line}: JSON nested too deeply, or with too long a number") from None
-        values.append((line, value))
-    return values
+        yield line, value

@@ -55,10 +55,11 @@ def read_scores(path: Path) -> FrameScores:
     """Read one recording's scores. Each frame must start where the one before ends."""
     try:
         with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings(action="ignore"):
-            header = next(csv.reader([file.readline(2**20)], delimiter="\t"), [])
-            if header[:2] != ["onset", "offset"] or len(set(header)) < max(3, len(header)):
-                raise ValueError(f"expected onset, offset and a column per class, got {shown(header)}")
-            table = np.loadtxt(file, delimiter="\t", ndmin=2, comments=None)
+            rows = (row for line in file if (row := line.rstrip()))
+            header = [cell.strip() for cell in next(csv.reader([next(rows, "")], delimiter="\t"))]
+            if list(map(str.lower, header[:2])) != ["onset", "offset"] or len(set(header)) < max(3, len(header)):
+                raise ValueError(f"expected onset, offset and a column per class, split by tabs; got {shown(header)}")
+            table = np.loadtxt(rows, delimiter="\t", ndmin=2, comments=None, quotechar='"')
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: not a table of frame scores: {error}") from None
     if not table.size:
@@ -68,5 +69,5 @@ def read_scores(path: Path) -> FrameScores:
     boundaries = np.append(table[:, 0], table[-1, 1] if len(table) else 0)
     good = np.isfinite(table).all(1) & (np.diff(boundaries) > 0) & (np.abs(table[:, 1] - boundaries[1:]) < 1e-4)
     if not good.all():
-        raise InputError(f"{path}, line {good.argmin() + 2}: expected finite scores in frames that follow each other")
+        raise InputError(f"{path}, frame {good.argmin() + 1}: expected finite scores in frames that follow each other")
     return FrameScores(tuple(class_name(from_cell(cell)) for cell in header[2:]), boundaries, table[:, 2:])

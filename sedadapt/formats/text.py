@@ -11,6 +11,7 @@ import webencodings
 from sedadapt.errors import InputError
 
 MAX_LABEL_BYTES = 64 * 2**20
+MAX_LABEL_LINES = 2_000_000
 MAX_SECONDS = 10**8
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(?:s|sec)?", re.ASCII | re.IGNORECASE)
@@ -38,6 +39,8 @@ def read_text(path: Path) -> str:
         raise NotLabelsError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
     if "\0" in text:
         raise NotLabelsError(f"{path}: not UTF-8 text; save it as UTF-8")
+    if max(map(text.count, "\r\n")) > MAX_LABEL_LINES:
+        raise InputError(f"{path}: a label file may hold at most {MAX_LABEL_LINES:,} lines")
     return text
 
 

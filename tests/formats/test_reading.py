@@ -95,6 +95,7 @@ FAULTS = [
     (RAVEN + "Begin File\tSpecies\n1\tW\t1\t1\t2\ta.wav\towl\n2\tW\t1\t65\t66\tb.wav\towl\n", "line 3: .*File Offset"),
     (RAVEN + "File Offset (s)\tSpecies\n1\tW\t1\t65\t66\t5\towl\n", "line 2: .*Begin File"),
     ('{"onset": 1, "offset": 2, "event_label": "a"}\n{"onset": 1,\n', "line 3: not valid JSON"),
+    ("\n" * 2_000_001, "a label file may hold at most 2,000,000 lines"),
     ('{"a":' * 100_000, "line 1: JSON nested too deeply"),
     ('{"annotations": [{"namespace": "beat", "data": []}]}', "expected one annotation .* got \\['beat'\\]"),
 ]

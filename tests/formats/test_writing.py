@@ -93,7 +93,7 @@ def test_a_failure_leaves_no_scores(tmp_path):
 @pytest.mark.parametrize("row", ["1\t2\tnan", "1.5\t2\t0.5"])
 def test_scores_with_nan_or_a_gap_are_refused(tmp_path, row):
     (tmp_path / "a.tsv").write_text(f"onset\toffset\tdog\n0\t1\t0.5\n{row}\n")
-    with pytest.raises(InputError, match=r"a\.tsv, line [23]"):
+    with pytest.raises(InputError, match=r"a\.tsv, frame [12]"):
         read_scores(tmp_path / "a.tsv")
 
 
