@@ -139,7 +139,7 @@ class Detector:
         """
         context = self.context_frames
         with remembering(state) as memory:
-            power = self.mel_power(Past(self._overlap_samples)(waveform))
+            power = self.mel_power.of_chunk(Past(self._overlap_samples)(waveform))
             if context:
                 logits = self.logits(Past(2 * context * self.hops_per_frame)(power))[:, context:-context]
             else:

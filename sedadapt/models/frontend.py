@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.errors import InputError
+from sedadapt.models.spectrum import banded, power_spectrum
 
 POWER_FLOOR = 1e-10
 """Added to mel power before the log: about the noise of 16-bit audio, so that digital silence is no outlier."""
@@ -71,6 +72,14 @@ class MelPower(keras.layers.Layer):
             waveform, front.window_samples, front.hop_samples, front.fft_samples, _WINDOWS[front.window]
         )
         return tf.matmul(tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum)), self._bank)
+
+    def of_chunk(self, waveform: tf.Tensor) -> tf.Tensor:
+        """The same for one waveform of a fixed length, in the ops that TFLite runs fastest."""
+        front = self.front_end
+        frames = tf.signal.frame(tf.reshape(waveform, [-1]), front.window_samples, front.hop_samples)
+        frames *= _WINDOWS[front.window](front.window_samples)
+        frames = tf.pad(frames, [(0, 0), (0, front.fft_samples - front.window_samples)])
+        return banded(power_spectrum(frames), self._bank)[None]
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return (shape[0], None, self.front_end.bands)
