@@ -9,12 +9,14 @@ from typing import Any
 
 _HOMES = {
     "Event": "events",
+    "Listener": "workflows.listener",
     "SedadaptError": "errors",
     "convert": "workflows.convert",
     "detect": "workflows.detect",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "frame_scores": "workflows.detect",
+    "listen": "workflows.listen",
     "mix": "workflows.mix",
     "read_labels": "formats",
     "write_labels": "formats",

@@ -8,6 +8,7 @@ from sedadapt.cli.convert import convert
 from sedadapt.cli.detect import detect
 from sedadapt.cli.evaluate import evaluate
 from sedadapt.cli.export import export
+from sedadapt.cli.listen import listen
 from sedadapt.cli.mix import mix
 from sedadapt.cli.terminal import fail, show_notices
 from sedadapt.errors import SedadaptError
@@ -23,6 +24,7 @@ app = typer.Typer(
 COMMANDS: list = [
     export,
     detect,
+    listen,
     evaluate,
     convert,
     mix,

@@ -12,7 +12,7 @@ import tensorflow as tf
 from sedadapt.data.domain import Domain
 from sedadapt.deploy.flatbuffer import finished, quantized
 from sedadapt.deploy.parity import check_agreement, check_parity
-from sedadapt.deploy.signatures import function_engine, spec_of, stream_function, whole_clip_function
+from sedadapt.deploy.signatures import function_engine, looped_function, spec_of, stream_function, whole_clip_function
 from sedadapt.errors import ExportError
 from sedadapt.models.detector import Detector
 from sedadapt.progress import Progress, no_progress
@@ -92,7 +92,9 @@ def export_detector(
 def _save(detector: Detector, spec: Spec, path: Path) -> tf.Module:
     module = tf.Module()
     module.weights = [variable.value for variable in detector.model.variables]
-    module.stream, module.whole_clip = stream_function(detector), whole_clip_function(detector)
+    module.stream = stream_function(detector)
+    windowed = detector.context_frames > 0
+    module.whole_clip = whole_clip_function(detector) if windowed else looped_function(spec, module.stream)
     module.metadata = tf.function(lambda: {"json": tf.constant(spec.to_json())}, input_signature=[], autograph=False)
     signatures = {name: getattr(module, name) for name in (STREAM, WHOLE_CLIP, "metadata")}
     shutil.rmtree(path, ignore_errors=True)

@@ -1,5 +1,7 @@
 """Edits to a converted ``.tflite``: stripping, metadata and 8-bit weights."""
 
+from functools import cache
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -88,6 +90,13 @@ class _AlignedBuffer(schema.BufferT):
         return super().Pack(builder)
 
 
+class _SharedTensor:
+    """Stands for all the tensors that are described alike, and is packed once."""
+
+    def __init__(self, tensor: schema.TensorT) -> None:
+        self.Pack = cache(tensor.Pack)
+
+
 def _buffer(data: bytes) -> schema.BufferT:
     buffer = _AlignedBuffer()
     buffer.data = np.frombuffer(data, np.uint8) if data else None
@@ -96,6 +105,13 @@ def _buffer(data: bytes) -> schema.BufferT:
 
 def _packed(model: schema.ModelT) -> bytes:
     model.buffers = [_buffer(b"" if each.data is None else each.data.tobytes()) for each in model.buffers]
+    shared: dict[bytes, _SharedTensor] = {}
+    for graph in model.subgraphs:
+        graph.tensors = [shared.setdefault(_bytes(tensor), _SharedTensor(tensor)) for tensor in graph.tensors]
+    return _bytes(model)
+
+
+def _bytes(table: schema.ModelT | schema.TensorT) -> bytes:
     builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    builder.Finish(table.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())

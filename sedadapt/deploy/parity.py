@@ -9,7 +9,7 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 from sedadapt.data.domain import Recording
-from sedadapt.deploy.signatures import function_engine
+from sedadapt.deploy.signatures import function_engine, whole_clip_function
 from sedadapt.errors import ExportError, InputError
 from sedadapt.models.detector import Detector
 from sedadapt.quiet import silenced
@@ -25,7 +25,7 @@ MIN_AGREEMENT = 0.98
 def check_parity(detector: Detector, keras: Engine, saved_model: Path, lite: bytes) -> float:
     """Reload both exports and run both signatures of each. Return the largest difference from Keras's scores."""
     spec, audio = keras.spec, _test_signal(keras.spec)
-    whole = detector.whole_clip(tf.constant(audio[None]))["scores"][0].numpy()
+    whole = whole_clip_function(detector)(audio)["scores"].numpy()
     if not np.isfinite(whole).all():
         raise ExportError("the detector gives NaN scores; its training diverged")
     # A network that cannot stream sees less in a window than in a whole clip.

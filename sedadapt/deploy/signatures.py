@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -10,6 +11,10 @@ import tensorflow as tf
 from sedadapt.models.detector import Detector
 from sedadapt.runtime.engine import STEP_INPUTS, STEP_OUTPUTS, Engine
 from sedadapt.runtime.spec import Spec
+
+Function: TypeAlias = tf.types.experimental.PolymorphicFunction
+
+_CLIP = [tf.TensorSpec([None], name="waveform")]
 
 
 def spec_of(detector: Detector) -> Spec:
@@ -24,7 +29,7 @@ def spec_of(detector: Detector) -> Spec:
     )
 
 
-def stream_function(detector: Detector) -> tf.types.experimental.PolymorphicFunction:
+def stream_function(detector: Detector) -> Function:
     spec = spec_of(detector)
     sizes = spec.chunk_samples, spec.state_size, len(spec.classes)
 
@@ -37,11 +42,37 @@ def stream_function(detector: Detector) -> tf.types.experimental.PolymorphicFunc
     return tf.function(stream, input_signature=inputs, autograph=False)
 
 
-def whole_clip_function(detector: Detector) -> tf.types.experimental.PolymorphicFunction:
+def whole_clip_function(detector: Detector) -> Function:
     def whole_clip(waveform: tf.Tensor) -> dict[str, tf.Tensor]:
         return {name: tf.squeeze(output, 0) for name, output in detector.whole_clip(waveform[None]).items()}
 
-    return tf.function(whole_clip, input_signature=[tf.TensorSpec([None], name="waveform")], autograph=False)
+    return tf.function(whole_clip, input_signature=_CLIP, autograph=False)
+
+
+def looped_function(spec: Spec, stream: Function) -> Function:
+    """A whole clip as a loop over ``stream``.
+
+    The converter folds batch normalisation into weights only where shapes are fixed, so a graph for any length would
+    store them a second time.
+    """
+
+    def whole_clip(waveform: tf.Tensor) -> dict[str, tf.Tensor]:
+        samples, thresholds = tf.size(waveform), tf.constant(spec.thresholds)
+        end = (samples + spec.frame_samples - 1) // spec.frame_samples + spec.delay_frames
+        count = (end + spec.chunk_frames - 1) // spec.chunk_frames
+        chunks = tf.reshape(tf.pad(waveform, [(0, count * spec.chunk_samples - samples)]), (-1, spec.chunk_samples))
+
+        def step(index: tf.Tensor, state: tf.Tensor, scores: tf.TensorArray) -> tuple:
+            outputs = stream(tf.gather(chunks, index), state, thresholds)
+            return index + 1, outputs["next_state"], scores.write(index, outputs["scores"])
+
+        rows = tf.TensorArray(tf.float32, count, element_shape=(spec.chunk_frames, len(spec.classes)))
+        zeros = tf.zeros(tf.minimum(count, 1) * spec.state_size)  # With a constant size, the file would store them.
+        *_, rows = tf.while_loop(lambda index, *_: index < count, step, (0, tf.reshape(zeros, [spec.state_size]), rows))
+        scores = tf.reshape(rows.stack(), (-1, len(spec.classes)))[spec.delay_frames : end]
+        return {"scores": scores, "active": tf.cast(scores > thresholds, tf.float32)}
+
+    return tf.function(whole_clip, input_signature=_CLIP, autograph=False)
 
 
 def function_engine(spec: Spec, stream: Callable[..., dict[str, tf.Tensor]]) -> Engine:

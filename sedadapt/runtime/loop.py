@@ -48,11 +48,6 @@ class Stream:
         self._to_drop = self.spec.delay_frames
         self._open: dict[int, tuple[int, float]] = {}  # For each class that is on: its first frame and its peak.
 
-    @property
-    def open_labels(self) -> set[str]:
-        """The classes that are on."""
-        return {self.spec.classes[column] for column in self._open}
-
     def feed(self, samples: np.ndarray) -> Update:
         """Take finite float32 ``[samples]`` at the detector's rate."""
         self.samples += len(samples)
@@ -85,7 +80,7 @@ class Stream:
         """Turn on/off edges into changes."""
         first, self.frames = self.frames, self.frames + len(scores)
         changes: list[Onset | Event] = []
-        if not self._open and not active.any():
+        if not len(scores) or not (self._open or active.any()):
             return Update(scores, changes)
 
         def raise_peak(column: int, row: int) -> None:

@@ -16,7 +16,7 @@ from sedadapt.workflows.resolve import Data, is_tfds, unlabelled
 if TYPE_CHECKING:
     from sedadapt.models.detector import Detector
 
-Model: TypeAlias = "str | Path | Detector"
+Model: TypeAlias = "str | Path | Detector | Engine"
 """A ``.tflite`` file, a model folder, a folder that ``export`` or ``run`` wrote, or a detector."""
 
 Audio: TypeAlias = Data | Iterable[Data]
@@ -28,6 +28,8 @@ Source: TypeAlias = Path | Recording
 
 def engine_of(model: Model, thresholds: Mapping[str, float] | None = None) -> Engine:
     """TensorFlow is imported only for a model that has not been exported."""
+    if isinstance(model, Engine):
+        return model.with_thresholds(thresholds)
     if isinstance(model, str | Path):
         exported = Path(model, "detector.tflite")
         if exported.is_file() or not Path(model).is_dir():

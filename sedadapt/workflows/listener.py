@@ -1,0 +1,134 @@
+"""Events from live audio that the caller supplies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import soxr
+
+from sedadapt.audio import MAX_AMPLITUDE, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, from_pcm16
+from sedadapt.errors import InputError
+from sedadapt.runtime.clips import ClipSaver
+from sedadapt.runtime.clock import WallClock
+from sedadapt.runtime.loop import Onset, Stream, Update
+from sedadapt.workflows.sources import Model, engine_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveEvent:
+    """The start or the end of an event. Seconds count from the first sample; times are those of the wall clock.
+
+    At a start, ``confidence`` is the first frame's score. At an end it is the highest, and the offset is known.
+    """
+
+    type: Literal["start", "end"]
+    label: str
+    confidence: float
+    onset_seconds: float
+    onset_time: datetime
+    offset_seconds: float | None = None
+    offset_time: datetime | None = None
+    clip: Path | None = None
+
+
+class Listener:
+    """Finds events in audio that arrives in pieces of any size. They are those that ``detect`` finds in a file.
+
+    Args:
+        model: A ``.tflite``, a model folder or a detector.
+        sample_rate: That of the audio; by default, the detector's.
+        thresholds: From 0 to 1, by class, in place of the detector's own.
+        clips: A folder in which to save a WAV file of each event.
+
+    Attributes:
+        spec: The detector's classes, thresholds and timing.
+        scores: Each class's highest score among the frames that were last decided.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        sample_rate: int | None = None,
+        thresholds: Mapping[str, float] | None = None,
+        clips: str | Path | None = None,
+    ) -> None:
+        self._stream = Stream(engine_of(model, thresholds))
+        self.spec = self._stream.spec
+        self.scores = dict.fromkeys(self.spec.classes, 0.0)
+        self._rate = self.spec.sample_rate if sample_rate is None else sample_rate
+        if not MIN_SAMPLE_RATE <= self._rate <= MAX_SAMPLE_RATE:
+            raise InputError(f"expected a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, got {self._rate}")
+        same = self._rate == self.spec.sample_rate
+        self._resampler = None if same else soxr.ResampleStream(self._rate, self.spec.sample_rate, 1)
+        self._clips = None if clips is None else ClipSaver(Path(clips), self.spec)
+        self._clock, self._samples, self._closed = WallClock(), 0, False
+        self._started: dict[str, LiveEvent] = {}
+
+    @property
+    def seconds(self) -> float:
+        """How much audio has been heard."""
+        return self._samples / self._rate
+
+    def feed(self, samples: np.ndarray) -> list[LiveEvent]:
+        """Take mono ``[samples]``, as int16 or as floats with full scale at 1, and return what starts and ends."""
+        if self._closed:
+            raise InputError("this listener is closed; make another for a new stream")
+        samples = _as_floats(np.asarray(samples))
+        self._samples += len(samples)
+        self._clock.reached(self.seconds)
+        return self._hear(self._resampler.resample_chunk(samples) if self._resampler else samples)
+
+    def close(self) -> list[LiveEvent]:
+        """Decide the last of the audio, and end the events that are open."""
+        if self._closed:
+            return []
+        self._closed = True
+        rest = self._resampler.resample_chunk(np.zeros(0, np.float32), last=True) if self._resampler else np.zeros(0)
+        return self._hear(rest) + self._report(self._stream.finish())
+
+    def _hear(self, samples: np.ndarray) -> list[LiveEvent]:
+        events = []
+        for first in range(0, len(samples), self.spec.chunk_samples):
+            piece = samples[first : first + self.spec.chunk_samples]
+            if self._clips:
+                self._clips.hear(piece)
+            events += self._report(self._stream.feed(piece))
+        return events
+
+    def _report(self, update: Update) -> list[LiveEvent]:
+        if len(update.scores):
+            self.scores = dict(zip(self.spec.classes, update.scores.max(0).tolist(), strict=True))
+        events = []
+        for change in update.changes:
+            if isinstance(change, Onset):
+                self._started[change.label] = event = LiveEvent(
+                    type="start", onset_time=self._clock.time_of(change.onset_seconds), **vars(change)
+                )
+                if self._clips:
+                    self._clips.start(change)
+            else:
+                start, offset = self._started.pop(change.label), min(change.offset_seconds, self.seconds)
+                event = replace(
+                    start,
+                    type="end",
+                    confidence=change.confidence or 0,
+                    offset_seconds=offset,
+                    offset_time=start.onset_time + timedelta(seconds=offset - start.onset_seconds),
+                    clip=self._clips.save(change, start.onset_time) if self._clips else None,
+                )
+            events.append(event)
+        return events
+
+
+def _as_floats(samples: np.ndarray) -> np.ndarray:
+    if samples.shape[1:] not in ((), (1,)) or not (samples.dtype.kind == "f" or samples.dtype == np.int16):
+        raise InputError(f"expected mono audio as floats or int16, got {samples.dtype} of shape {samples.shape}")
+    if samples.dtype == np.int16:
+        return from_pcm16(samples.ravel())
+    if not np.abs(samples).max(initial=0) <= MAX_AMPLITUDE:
+        raise InputError("expected finite samples with full scale at 1; is the encoding right?")
+    return samples.ravel().astype(np.float32, copy=False)
