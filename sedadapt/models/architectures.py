@@ -1,4 +1,4 @@
-"""The networks, each split into a mapping, a classifier and a discriminator. docs/models.md lists every choice."""
+"""The networks, each split into a mapping and a classifier. docs/models.md lists every choice."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +11,6 @@ from sedadapt.models.frontend import FrontEnd
 from sedadapt.models.memory import OneWayGRU, Past
 
 
-def dense_discriminator(features: int) -> keras.Model:
-    """VOICe's two-layer discriminator: one logit per frame, high for the source."""
-    inputs = keras.Input((None, features))
-    return keras.Model(inputs, layers.Dense(1)(layers.Dense(256, "relu")(inputs)), name="discriminator")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
     """A recipe for a detector's networks. Make one to train your own.
@@ -26,7 +20,6 @@ class Architecture:
         front_end: The features.
         mapping: Given the number of bands, builds log-mels ``[batch, hops, bands]`` to ``[batch, frames, features]``.
         classifier: Given the numbers of features and classes, builds features to logits ``[batch, frames, classes]``.
-        discriminator: Given the number of features, builds features to logits that are high for the source.
         sequence_frames: Frames in a training example, and in each window of a network that cannot stream.
         look_ahead_frames: For a network that reads the past only through ``Past`` and ``OneWayGRU``, and never the
             future: how many frames late it answers. Such a network streams. With None, it runs in overlapping windows.
@@ -39,7 +32,6 @@ class Architecture:
     )
     mapping: Callable[[int], keras.Model]
     classifier: Callable[[int, int], keras.Model]
-    discriminator: Callable[[int], keras.Model] = dense_discriminator
     sequence_frames: int = 160
     look_ahead_frames: int | None = None
     learning_rate: float = 1e-3
@@ -93,15 +85,6 @@ def acrnn_classifier(features: int, classes: int) -> keras.Model:
     return keras.Model(inputs, layers.Dense(classes)(x), name="classifier")
 
 
-def acrnn_discriminator(features: int) -> keras.Model:
-    """A-CRNN's recurrent discriminator: one logit per sequence, high for the source."""
-    inputs = keras.Input((None, features))
-    x = layers.GRU(32)(_gru(32)(_gru(32)(inputs)))
-    for units in (64, 64, 16):
-        x = layers.Dense(units, "relu")(x)
-    return keras.Model(inputs, layers.Dense(1)(x), name="discriminator")
-
-
 def voice_classifier(features: int, classes: int) -> keras.Model:
     inputs = keras.Input((None, features))
     return keras.Model(inputs, layers.Dense(classes)(_gru(features)(inputs)), name="classifier")
@@ -125,14 +108,13 @@ COMPACT = Architecture(
     classifier=compact_classifier,
     sequence_frames=80,
     look_ahead_frames=8,
-    learning_rate=4e-3,
+    learning_rate=1e-2,
 )
 ACRNN = Architecture(
     name="acrnn",
     front_end=_paper_front_end(2048),
     mapping=lambda bands: _paper_mapping(bands, 128, 3, (5, 2, 2), 0.5),
     classifier=acrnn_classifier,
-    discriminator=acrnn_discriminator,
     sequence_frames=256,
 )
 VOICE = Architecture(

@@ -1,6 +1,6 @@
 """The detector: front end, mapping, classifier and decision, on a whole clip or chunk by chunk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -124,6 +124,11 @@ class Detector:
     def logits(self, power: tf.Tensor, *, training: bool = False) -> tf.Tensor:
         """Mel power to logits ``[batch, frames, classes]``, which lag by the look-ahead."""
         return self.classifier(self.mapping(self.log_mel(power), training=training), training=training)
+
+    @cached_property
+    def compiled_logits(self) -> Callable[[np.ndarray], tf.Tensor]:
+        """:meth:`logits` as a graph, for inference."""
+        return tf.function(self.logits, [tf.TensorSpec((None, None, self.front_end.bands))], autograph=False)
 
     def whole_clip(self, waveform: tf.Tensor) -> dict[str, tf.Tensor]:
         """Waveform ``[1, samples]`` to ``scores`` and ``active``, ``[1, frames, classes]``, with no lag."""
