@@ -63,6 +63,14 @@ class Detector:
         model.set_weights(self.model.get_weights())
         return replace(self, model=model, history=dict(self.history))
 
+    def noting(self, **entries: Any) -> Self:
+        """The same networks, with more in ``history``."""
+        return replace(self, history=self.history | entries)
+
+    def with_curve(self, name: str, curve: list[dict[str, float]]) -> Self:
+        """The same networks, with one more training curve in ``history``."""
+        return self.noting(curves=[*self.history.get("curves", []), {"name": name, "rounds": curve}])
+
     @cached_property
     def mel_power(self) -> MelPower:
         return MelPower(self.front_end)

@@ -88,6 +88,13 @@ class MelPower(keras.layers.Layer):
         return {**super().get_config(), "front_end": asdict(self.front_end)}
 
 
+def log_statistics(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's mean and deviation of log power, from mel power ``[..., bands]``. A dead band is not blown up."""
+    rows = power.reshape(-1, power.shape[-1])
+    logs = np.log(rows[:: 1 + len(rows) // 500_000] + POWER_FLOOR, dtype=np.float64)
+    return logs.mean(0), np.maximum(logs.std(0), 0.5)
+
+
 @keras.saving.register_keras_serializable("sedadapt")
 class LogMel(keras.layers.Layer):
     """Mel power to log-mels, standardised per band by the statistics that it stores."""
@@ -98,9 +105,9 @@ class LogMel(keras.layers.Layer):
 
     def adapt(self, power: np.ndarray) -> None:
         """Take the statistics of mel power ``[..., bands]``."""
-        logs = np.log(power.reshape(-1, power.shape[-1]) + POWER_FLOOR)
-        self.mean.assign(logs.mean(0, np.float64))
-        self.deviation.assign(np.maximum(logs.std(0, np.float64), 0.5))
+        mean, deviation = log_statistics(power)
+        self.mean.assign(mean)
+        self.deviation.assign(deviation)
 
     def call(self, power: tf.Tensor) -> tf.Tensor:
         return (tf.math.log(power + POWER_FLOOR) - self.mean) / self.deviation
