@@ -68,7 +68,7 @@ def probe(path: str | Path) -> AudioInfo:
     """Describe a file without decoding it."""
     with _open(Path(path)) as (stream, stated_seconds):
         if stated_seconds is None:
-            ticks = sum(packet.duration or 0 for packet in stream.container.demux(stream))  # type: ignore[attr-defined]
+            ticks = sum(packet.duration or 0 for packet in _packets(stream))
             stated_seconds = float(ticks * (stream.time_base or 0))
         return AudioInfo(stream.rate, stream.channels, stated_seconds)
 
@@ -150,11 +150,27 @@ def _open(path: Path) -> Iterator[tuple[AudioStream, float | None]]:
                 )
             if not 1 <= stream.channels <= MAX_CHANNELS:
                 raise InputError(f"{path}: expected 1 to {MAX_CHANNELS} channels, got {stream.channels}")
-            # FFmpeg guesses these lengths from the bit rate. An MP3 that states its length also states a start time.
-            kind = container.format.name
-            guessed = kind == "aac" or (kind == "mp3" and not stream.start_time) or "ignore_length" in wav_options
-            stated = None if guessed or not stream.duration else float(stream.duration * (stream.time_base or 0))
-            yield stream, stated
+            if container.format.name == "ogg":
+                _require_whole_last_page(path)
+            yield stream, None if "ignore_length" in wav_options else _stated_seconds(stream)
+
+
+def _stated_seconds(stream: AudioStream) -> float | None:
+    """The length in a file's header, as opposed to one that FFmpeg has guessed from the bit rate."""
+    kind, seconds = stream.container.format.name, (stream.duration or 0) * (stream.time_base or 0)
+    # An MP3 that states its length states a start time too, and a whole number of samples.
+    guessed = kind == "aac" or (kind == "mp3" and (not stream.start_time or seconds * stream.rate % 1))
+    return None if guessed or not seconds else float(seconds)
+
+
+def _require_whole_last_page(path: Path) -> None:
+    """An Ogg file has no length in its header, but each of its pages has."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - (1 << 16)))
+        _, found, page = file.read().rpartition(b"OggS")
+    segments = int.from_bytes(page[22:23])
+    if found and len(page) < 23 + segments + sum(page[23:][:segments]):
+        raise InputError(f"{path}: is truncated: it ends within a page")
 
 
 def _wav_options(path: Path) -> dict[str, str]:
@@ -190,6 +206,10 @@ def _wav_options(path: Path) -> dict[str, str]:
         return options if finished else options | {"ignore_length": "1"}
 
 
+def _packets(stream: AudioStream) -> Iterator[av.Packet]:
+    return stream.container.demux(stream)  # type: ignore[attr-defined]
+
+
 def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> Iterator[np.ndarray]:
     """Yield mono blocks at the stream's own rate."""
     samples = 0
@@ -209,13 +229,16 @@ def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> It
 
 def _long_frames(stream: AudioStream, path: Path) -> Iterator[av.AudioFrame]:
     """Join a codec's frames, which can be a few milliseconds each, before any of them reaches NumPy."""
-    queue, rate = av.AudioFifo(), stream.rate
-    is_pcm = stream.codec_context.name.startswith("pcm_")
-    sample_bytes = stream.bit_rate // (8 * rate) if is_pcm and stream.bit_rate else 0
-    for packet in stream.container.demux(stream):  # type: ignore[attr-defined]
-        if 0 < packet.size < sample_bytes:  # A recorder stopped in the middle of a sample.
-            continue
-        for frame in packet.decode():
+    queue, damage = av.AudioFifo(), None
+    for packet in _packets(stream):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError as error:
+            # Harmless at the very end: padding, a tag, or half a sample where a recorder stopped.
+            damage, frames = error, []
+        if damage and frames:
+            raise damage
+        for frame in frames:
             frame.pts = None
             try:
                 queue.write(frame)
@@ -223,6 +246,8 @@ def _long_frames(stream: AudioStream, path: Path) -> Iterator[av.AudioFrame]:
                 raise InputError(f"{path}: changes its sample rate or channels part of the way through") from None
             while queue.samples >= _BLOCK_SAMPLES and (block := queue.read(_BLOCK_SAMPLES)):
                 yield block
+    if damage and not queue.samples_written:
+        raise damage
     if rest := queue.read():
         yield rest
 

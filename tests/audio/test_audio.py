@@ -95,16 +95,28 @@ def test_metadata_after_the_audio_is_not_played(tmp_path, tail):
     assert len(read_audio(path, 16000)) == 64000
 
 
-@pytest.mark.parametrize("kind", ["wav", "rf64", "flac", "mp3", "aiff", "m4a"])
+@pytest.mark.parametrize("kind", ["wav", "rf64", "flac", "mp3", "ogg", "aiff", "m4a"])
 def test_a_truncated_file_is_reported(tmp_path, kind):
     path = tmp_path / f"a.{kind}"
     if kind == "m4a":
         encode(path, "aac", tone(44100), movflags="faststart")
     else:
         soundfile.write(path, tone(44100), 44100)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
     with pytest.raises(InputError, match=rf"a\.{kind}: is (truncated|damaged)"):
         read_audio(path, 16000)
+
+
+@pytest.mark.parametrize("kind", ["mp3", "flac", "ogg"])
+def test_padding_at_the_end_is_harmless_but_a_hole_is_not(tmp_path, kind):
+    soundfile.write(path := tmp_path / f"a.{kind}", np.random.default_rng(0).normal(0, 0.1, 5 * 44100), 44100)
+    data = path.read_bytes()
+    path.write_bytes(data + bytes(20_000))
+    assert len(read_audio(path, 8000)) / 8000 == pytest.approx(5, abs=0.06)
+    assert probe(path).duration_seconds == pytest.approx(5, abs=0.1)
+    path.write_bytes(data[:9000] + bytes(900) + data[9900:])
+    with pytest.raises(InputError, match=r"damaged|truncated"):
+        read_audio(path, 8000)
 
 
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinite"), (3e4, "times full scale")])
