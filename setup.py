@@ -34,6 +34,7 @@ setup(
     ],
     extras_require={
         "dask": ["dask[distributed]"],
+        "tfds-build": ["apache-beam", "mlcroissant"],
         "test": [
             "dask[distributed]",
             "dill",

@@ -45,6 +45,7 @@ class SedBuilder(tfds.core.GeneratorBasedBuilder):
     RELEASE_NOTES: ClassVar = {"1.0.0": "First version."}
     HOMEPAGE: ClassVar[str | None] = None
     LICENCE: ClassVar[str]
+    TAKES_ANY_CONFIG: ClassVar[bool] = False
     EXTRA_FEATURES: ClassVar[Mapping[str, Any]] = {}
 
     sample_rate = 44_100

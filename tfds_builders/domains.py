@@ -60,7 +60,7 @@ def _prepared(spec: str, name: str, config: str | None) -> SedBuilder:
     if name not in builders:
         raise InputError(f"{spec}: expected a data set among {', '.join(sorted(builders))}, got {name!r}")
     known = [each.name for each in builders[name].BUILDER_CONFIGS]
-    if known and config not in known and (config or len(known) > 1):
+    if config not in known and (config or len(known) > 1) and not builders[name].TAKES_ANY_CONFIG:
         raise InputError(f"{spec}: expected a config among {', '.join(known)}, got {config!r}")
     data_dir = Path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser().absolute()
     manual_dir = Path(os.environ.get("TFDS_MANUAL_DIR") or data_dir / "downloads/manual").expanduser()

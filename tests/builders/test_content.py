@@ -125,6 +125,12 @@ def test_a_changed_folder_is_prepared_again(manual_dir):
         assert domain.recordings[0].sample_rate == 22050
 
 
+def test_tfds_load_takes_any_folder_as_a_config(data_dir):
+    for _ in ("prepared", "read back"):
+        dataset, info = tfds.load("sed_folder/garden", split="train", data_dir=data_dir, with_info=True)
+        assert len(list(dataset)) == 3 and info.features["events"]["label"].names == ["owl", "wren"]
+
+
 def test_a_folder_keeps_its_own_splits(manual_dir):
     for split, name in [("train", "a"), ("test", "b")]:
         (folder := manual_dir / "mine" / split).mkdir(parents=True)

@@ -10,7 +10,7 @@ from sedadapt.audio import find_audio
 from sedadapt.data.folders import labelled_folder
 from sedadapt.data.splitting import SPLIT_SHARES, split_recordings
 from sedadapt.errors import InputError
-from tfds_builders.base import Example, SedBuilder
+from tfds_builders.base import Example, SedBuilder, configs
 from tfds_builders.sources import Sources
 
 
@@ -21,15 +21,18 @@ class Builder(SedBuilder):
     MANUAL_DOWNLOAD_INSTRUCTIONS = """
     manual_dir/CONFIG/ holds audio with its labels, either directly or in the folders train, validation and test.
     """
+    BUILDER_CONFIGS = configs({"recordings": "The folder recordings. Any other folder's name is a config too."})
+    TAKES_ANY_CONFIG = True
 
     def __init__(self, *, config: str | tfds.core.BuilderConfig | None = None, **options: Any) -> None:
-        name = getattr(config, "name", config)
-        if not isinstance(name, str) or not re.fullmatch(r"\w[\w+.-]*", name):
+        name = config if isinstance(config, str) else (config or self.BUILDER_CONFIGS[0]).name
+        if not re.fullmatch(r"\w[\w+.-]*", name):
             raise InputError(
                 f"sed_folder: expected a folder's name as the config, of letters, digits and _+.-; got {name!r}"
             )
         self.manual_folder = name
-        super().__init__(config=tfds.core.BuilderConfig(name=name, description=f"The folder {name}."), **options)
+        own = tfds.core.BuilderConfig(name=name, description=f"The folder {name}.")
+        super().__init__(config=self.builder_configs.get(name, own), **options)
 
     def _splits(self, sources: Sources) -> dict[str, list[Example]]:
         folder = sources.manual(self.builder_config.name, "audio and its labels")
