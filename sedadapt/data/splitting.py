@@ -43,7 +43,7 @@ def split_groups(groups: Mapping[str, Mapping], shares: Mapping[str, float], *, 
     holds, wanted = amounts > 0, np.array(list(shares.values()))[:, None]
     homes, filled = np.full(len(names), -1), np.zeros((len(shares), len(classes)))
 
-    def place(group: int, split: int) -> None:
+    def place(group: np.integer, split: np.integer) -> None:
         homes[group] = split
         filled[split] += amounts[group]
 
@@ -58,7 +58,7 @@ def split_groups(groups: Mapping[str, Mapping], shares: Mapping[str, float], *, 
                 place(free[excess.argmin() if split else amounts[free, label].argmax()], split)
     for group in np.flatnonzero(homes < 0):
         added_error = amounts[group] * (amounts[group] + 2 * (filled - wanted)) / wanted
-        place(group, int(added_error.sum(axis=1).argmin()))
+        place(group, added_error.sum(axis=1).argmin())
     splits = list(shares)
     return {name: splits[home] for name, home in zip(names, homes, strict=True)}
 
