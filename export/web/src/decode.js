@@ -1,0 +1,80 @@
+// An audio file to mono samples. The browser decodes and resamples.
+
+const MAX_MINUTES = 30;
+const MAX_BYTES = 2 ** 30;
+const MAX_AMPLITUDE = 1000;
+const DEAD_CHANNEL_POWER = 10 ** (-25 / 10);
+const BLOCK_SECONDS = 3;
+
+/** A whole file at `sampleRate`. An error's message is to follow the file's name. */
+export async function decode(file, sampleRate) {
+  if (!file.size) throw new Error("is empty");
+  if (file.size > MAX_BYTES || (await statedSeconds(file)) > 60 * MAX_MINUTES) {
+    throw new Error(`is over ${MAX_MINUTES} minutes or 1 GiB, too much for this page; sedadapt detect takes any length`);
+  }
+  const bytes = await file.arrayBuffer();
+  requireWholeWav(bytes);
+  const decoded = await new OfflineAudioContext(1, 1, sampleRate).decodeAudioData(bytes).catch(() => {
+    throw new Error("is damaged, or is not audio that this browser can read");
+  });
+  const channels = Array.from({ length: decoded.numberOfChannels }, (_, index) => decoded.getChannelData(index));
+  if (!channels.every((channel) => channel.every((sample) => Math.abs(sample) <= MAX_AMPLITUDE))) {
+    throw new Error(`holds NaN, or samples over ${MAX_AMPLITUDE} times full scale`);
+  }
+  if (channels.length === 1) return channels[0];
+  const mono = new Float32Array(decoded.length);
+  for (let first = 0; first < mono.length; first += BLOCK_SECONDS * sampleRate) {
+    const block = (samples) => samples.subarray(first, first + BLOCK_SECONDS * sampleRate);
+    downmix(channels.map(block), block(mono));
+  }
+  return mono;
+}
+
+/** The length that a file states, found without decoding it, or 0. */
+function statedSeconds(file) {
+  const audio = new Audio(URL.createObjectURL(file));
+  return new Promise((resolve) => {
+    audio.onloadedmetadata = audio.onerror = () => resolve(Number.isFinite(audio.duration) ? audio.duration : 0);
+    audio.preload = "metadata";
+    audio.load();
+  }).finally(() => URL.revokeObjectURL(audio.src));
+}
+
+/** Browsers decode what is left of a WAV without a word. An unfinished one states a size near 2 or 4 GiB. */
+function requireWholeWav(bytes) {
+  const view = new DataView(bytes);
+  const tag = (at) => String.fromCharCode(...new Uint8Array(bytes.slice(at, at + 4)));
+  if (tag(0) !== "RIFF" || tag(8) !== "WAVE") return;
+  for (let at = 12, chunks = 0; at + 8 <= bytes.byteLength && chunks < 1000; chunks++) {
+    const [size, present] = [view.getUint32(at + 4, true), bytes.byteLength - at - 8];
+    if (tag(at) === "data") {
+      if (size <= present || (-size & 0x7fffffff) <= 2 ** 16) return;
+      throw new Error(`is truncated: expected ${size} bytes of audio, found ${present}`);
+    }
+    at += 8 + size + (size % 2);
+  }
+}
+
+/** Averages channels into `mono` as `sedadapt detect` does, leaving out dead ones and righting inverted ones. */
+function downmix(channels, mono) {
+  const powers = channels.map((channel) => covariance(channel, channel));
+  const live = [...channels.keys()].filter((index) => powers[index] >= DEAD_CHANNEL_POWER * Math.max(...powers));
+  for (const index of live) {
+    const channel = channels[index];
+    const inverted = covariance(channel, channels[live[0]]) < -0.95 * Math.sqrt(powers[index] * powers[live[0]]);
+    const weight = (inverted ? -1 : 1) / live.length;
+    for (let sample = 0; sample < mono.length; sample++) mono[sample] += weight * channel[sample];
+  }
+}
+
+function covariance(a, b) {
+  let [sumA, sumB, products] = [0, 0, 0];
+  for (let sample = 0; sample < a.length; sample++) {
+    const x = a[sample] - a[0]; // So that a constant's power is exactly 0.
+    const y = b[sample] - b[0];
+    sumA += x;
+    sumB += y;
+    products += x * y;
+  }
+  return products - (sumA * sumB) / a.length;
+}
