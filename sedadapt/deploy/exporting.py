@@ -91,7 +91,6 @@ def export_detector(
 
 def _save(detector: Detector, spec: Spec, path: Path) -> tf.Module:
     module = tf.Module()
-    module.weights = [variable.value for variable in detector.model.variables]
     module.stream = stream_function(detector)
     windowed = detector.context_frames > 0
     module.whole_clip = whole_clip_function(detector) if windowed else looped_function(spec, module.stream)

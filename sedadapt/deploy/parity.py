@@ -49,11 +49,11 @@ def check_parity(detector: Detector, keras: Engine, saved_model: Path, lite: byt
 def check_agreement(exact: Engine, rough: Engine, recordings: Iterable[Recording]) -> float:
     """The F1 of one engine's detections against another's, frame by frame."""
     both = either = 0
-    thresholds = np.array(exact.spec.thresholds, np.float32)
+    thresholds = np.array([exact.spec.thresholds, rough.spec.thresholds], np.float32)
     for recording in recordings:
         blocks = tee(recording.blocks(exact.spec.sample_rate))
         for pair in zip(updates(exact, blocks[0]), updates(rough, blocks[1]), strict=True):
-            a, b = (update.scores > thresholds for update in pair)
+            a, b = (update.scores > own for update, own in zip(pair, thresholds, strict=True))
             both, either = both + 2 * np.count_nonzero(a & b), either + np.count_nonzero(a) + np.count_nonzero(b)
     if not either:
         raise InputError("the detector finds nothing in the audio to check on; give audio that holds its events")
@@ -62,7 +62,7 @@ def check_agreement(exact: Engine, rough: Engine, recordings: Iterable[Recording
             f"the quantised detector agrees with the float one at F1 {f1:.3f}, below {MIN_AGREEMENT}; "
             "export without --quantize"
         )
-    return f1
+    return float(f1)
 
 
 def _test_signal(spec: Spec) -> np.ndarray:

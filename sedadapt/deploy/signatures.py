@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -29,12 +30,20 @@ def spec_of(detector: Detector) -> Spec:
     )
 
 
+def _frozen(detector: Detector) -> keras.StatelessScope:
+    """Trace weights as constants. On a batch of one, oneDNN convolves with variables a hundred times as slowly."""
+    with tf.init_scope():
+        weights = [(variable, variable.numpy()) for variable in detector.model.variables]
+    return keras.StatelessScope(weights)
+
+
 def stream_function(detector: Detector) -> Function:
     spec = spec_of(detector)
     sizes = spec.chunk_samples, spec.state_size, len(spec.classes)
 
     def stream(waveform: tf.Tensor, state: tf.Tensor, thresholds: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = detector.step(waveform[None], state[None], thresholds)
+        with _frozen(detector):
+            outputs = detector.step(waveform[None], state[None], thresholds)
         outputs["next_state"] = outputs["state"]
         return {name: tf.squeeze(outputs[name], 0) for name in STEP_OUTPUTS}
 
@@ -44,7 +53,8 @@ def stream_function(detector: Detector) -> Function:
 
 def whole_clip_function(detector: Detector) -> Function:
     def whole_clip(waveform: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {name: tf.squeeze(output, 0) for name, output in detector.whole_clip(waveform[None]).items()}
+        with _frozen(detector):
+            return {name: tf.squeeze(output, 0) for name, output in detector.whole_clip(waveform[None]).items()}
 
     return tf.function(whole_clip, input_signature=_CLIP, autograph=False)
 

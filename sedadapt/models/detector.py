@@ -127,7 +127,8 @@ class Detector:
     def state_size(self) -> int:
         """The length of the state of :meth:`step`."""
         chunk = tf.zeros((1, self.chunk_frames * self.timing.frame_samples))
-        return self.step(chunk, None, self.thresholds)["state"].shape[1]
+        traced = tf.function(self.step, autograph=False).get_concrete_function(chunk, None, self.thresholds)
+        return traced.structured_outputs["state"].shape[1]
 
     def logits(self, power: tf.Tensor, *, training: bool = False) -> tf.Tensor:
         """Mel power to logits ``[batch, frames, classes]``, which lag by the look-ahead."""

@@ -20,6 +20,7 @@ from sedadapt.runtime.lite import LiteStep
 from sedadapt.runtime.scan import read_ahead, scan
 from sedadapt.workflows.sources import Source
 
+_CONNECT_SECONDS = 10
 _GROUP_BYTES = 16 << 20
 _WORTH_WORKERS_BYTES = 64 << 20
 
@@ -166,7 +167,7 @@ def _on_dask(engine: Engine, groups: list[list[Task]], scheduler: str) -> Iterat
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
     try:
-        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{scheduler}: cannot reach a Dask scheduler there ({error})") from error
     with client:
