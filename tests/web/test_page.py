@@ -4,10 +4,12 @@ import csv
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 import sedadapt
 
@@ -93,7 +95,25 @@ def test_other_formats_rates_and_channels(page, tone_detector, tones, tmp_path):
     for name, (rate, gains) in files.items():
         soundfile.write(path := tmp_path / name, np.outer(tones(rate), gains), rate)
         page.choose("Open audio", path)
-        assert_same(rows(page.download()), python_rows(tone_detector, path), seconds=0.041, confidence=2e-3)
+        assert_same(rows(page.download()), python_rows(tone_detector, path), seconds=1e-4)
+
+
+@pytest.mark.parametrize(("from_rate", "to_rate"), [(48000, 16000), (44100, 16000), (8000, 16000), (48000, 44100)])
+def test_resampling_matches_soxr_whatever_the_pieces(site_command, from_rate, to_rate):
+    script = f"""
+        import {{ Resampler }} from "./src/resampler.js";
+        import fs from "node:fs";
+        const resampler = new Resampler({from_rate}, {to_rate});
+        const pieces = JSON.parse(fs.readFileSync(0)).map((piece) => resampler.feed(Float32Array.from(piece)));
+        console.log(JSON.stringify([...pieces, resampler.finish()].flatMap((piece) => [...piece])));
+    """
+    random = np.random.default_rng(0)
+    noise = random.normal(size=10_001).astype(np.float32)
+    pieces = [piece.tolist() for piece in np.split(noise, [0, 1, *np.sort(random.integers(2, 10_000, 20))])]
+    command = ["node", "--input-type=module", "--eval", script]
+    output = subprocess.check_output(command, input=json.dumps(pieces), text=True, cwd=Path(site_command[1]).parent)
+    expected = soxr.resample(noise, from_rate, to_rate)
+    assert np.std(json.loads(output) - expected) < 0.002 * np.std(expected)
 
 
 def test_a_recording_without_events_has_a_row(page, tone_detector, tmp_path):
@@ -146,7 +166,7 @@ def test_the_microphone_gives_pythons_events(page, tone_detector, microphone_fil
     soundfile.write(path := tmp_path / "heard.wav", np.array(heard.split(","), float), rate, "FLOAT")
     expected = python_rows(tone_detector, path)
     expected[1:] = [[found[1][0], *row[1:]] for row in expected[1:]]
-    assert_same(found, expected, seconds=0.041, confidence=0.01)
+    assert_same(found, expected, seconds=1e-4)
     played = python_rows(tone_detector, microphone_file)
     for label in ("low", "high"):
         lengths = [sum(float(row[2]) - float(row[1]) for row in table if row[3] == label) for table in (found, played)]
@@ -170,7 +190,8 @@ def test_names_stay_text(page, tone_detector, recording, tmp_path):
     page.drop(recording, detector)
     assert page.listed() == classes * 2
     assert page.tab.locator("hr").count() == 0
-    assert (found := rows(page.download()))[1][::3] == ["'@<hr>.wav", f"'{classes[0]}"]
+    found = rows(page.download())
+    assert found[1][::3] == ["'@<hr>.wav", f"'{classes[0]}"]
     assert_same(found, python_rows(detector, recording))
 
 

@@ -1,43 +1,51 @@
-// An audio file to mono samples. The browser decodes and resamples.
+// An audio file to mono samples. The browser decodes.
+import { ADTS, BlobSource, FLAC, Input, MATROSKA, MP3, MP4, OGG, QTFF, WAVE, WEBM } from "mediabunny";
 
+const FORMATS = [WAVE, FLAC, OGG, MP4, QTFF, WEBM, MATROSKA, MP3, ADTS];
 const MAX_MINUTES = 30;
 const MAX_BYTES = 2 ** 30;
 const MAX_AMPLITUDE = 1000;
 const DEAD_CHANNEL_POWER = 10 ** (-25 / 10);
-const BLOCK_SECONDS = 3;
+const BLOCK_SAMPLES = 2 ** 17;
 
-/** A whole file at `sampleRate`. An error's message is to follow the file's name. */
-export async function decode(file, sampleRate) {
+/** A whole file, as `{ samples, sampleRate }`. An error's message is to follow the file's name. */
+export async function decode(file) {
   if (!file.size) throw new Error("is empty");
-  if (file.size > MAX_BYTES || (await statedSeconds(file)) > 60 * MAX_MINUTES) {
-    throw new Error(`is over ${MAX_MINUTES} minutes or 1 GiB, too much for this page; sedadapt detect takes any length`);
-  }
+  if (file.size > MAX_BYTES) throw tooLarge("1 GiB");
+  const { sampleRate, seconds } = await probe(file).catch(unreadable);
+  if (seconds > 60 * MAX_MINUTES) throw tooLarge(`${MAX_MINUTES} minutes`);
   const bytes = await file.arrayBuffer();
   requireWholeWav(bytes);
-  const decoded = await new OfflineAudioContext(1, 1, sampleRate).decodeAudioData(bytes).catch(() => {
-    throw new Error("is damaged, or is not audio that this browser can read");
-  });
+  const decoded = await new OfflineAudioContext(1, 1, sampleRate).decodeAudioData(bytes).catch(unreadable);
   const channels = Array.from({ length: decoded.numberOfChannels }, (_, index) => decoded.getChannelData(index));
   if (!channels.every((channel) => channel.every((sample) => Math.abs(sample) <= MAX_AMPLITUDE))) {
     throw new Error(`holds NaN, or samples over ${MAX_AMPLITUDE} times full scale`);
   }
-  if (channels.length === 1) return channels[0];
-  const mono = new Float32Array(decoded.length);
-  for (let first = 0; first < mono.length; first += BLOCK_SECONDS * sampleRate) {
-    const block = (samples) => samples.subarray(first, first + BLOCK_SECONDS * sampleRate);
-    downmix(channels.map(block), block(mono));
+  if (channels.length === 1) return { samples: channels[0], sampleRate };
+  const samples = new Float32Array(decoded.length);
+  for (let first = 0; first < samples.length; first += BLOCK_SAMPLES) {
+    const block = (array) => array.subarray(first, first + BLOCK_SAMPLES);
+    downmix(channels.map(block), block(samples));
   }
-  return mono;
+  return { samples, sampleRate };
 }
 
-/** The length that a file states, found without decoding it, or 0. */
-function statedSeconds(file) {
-  const audio = new Audio(URL.createObjectURL(file));
-  return new Promise((resolve) => {
-    audio.onloadedmetadata = audio.onerror = () => resolve(Number.isFinite(audio.duration) ? audio.duration : 0);
-    audio.preload = "metadata";
-    audio.load();
-  }).finally(() => URL.revokeObjectURL(audio.src));
+const tooLarge = (limit) => new Error(`is over ${limit}, too much for this page; sedadapt detect takes any length`);
+
+function unreadable() {
+  throw new Error("is damaged, or is not audio that this browser can read");
+}
+
+/** The browser does not tell a file's rate, and resamples unless it is asked for that one. */
+async function probe(file) {
+  const input = new Input({ source: new BlobSource(file), formats: FORMATS });
+  try {
+    const track = await input.getPrimaryAudioTrack();
+    const seconds = (await track.getDurationFromMetadata()) ?? (await track.computeDuration());
+    return { sampleRate: await track.getSampleRate(), seconds };
+  } finally {
+    input.dispose();
+  }
 }
 
 /** Browsers decode what is left of a WAV without a word. An unfinished one states a size near 2 or 4 GiB. */

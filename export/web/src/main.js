@@ -5,12 +5,12 @@ import { $, clock } from "./dom.js";
 import { showEvents } from "./list.js";
 import { listen } from "./microphone.js";
 import { Recording } from "./recording.js";
-import { Series } from "./series.js";
 import { VIEW_SECONDS } from "./spectrogram.js";
 import { eventTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 
 const WORK_MILLISECONDS = 100;
+const PIECE_SAMPLES = 8192;
 
 const player = $("#player");
 let detector, timeline, recording;
@@ -68,12 +68,12 @@ function openDetector(name, getFile) {
 
 function scan(file) {
   return run(file.name, `Reading ${file.name}…`, async (signal) => {
-    const samples = await decode(file, detector.spec.sample_rate);
+    const { samples, sampleRate } = await decode(file);
     signal.throwIfAborted();
-    begin(new Recording(detector, file.name, { at: (sample) => samples[sample] ?? 0 }), file);
+    begin(new Recording(detector, { name: file.name, sampleRate }), file);
     try {
-      for (let first = 0, rested = performance.now(); first < samples.length; first += detector.chunkSamples) {
-        await recording.feed(samples.subarray(first, first + detector.chunkSamples));
+      for (let first = 0, rested = performance.now(); first < samples.length; first += PIECE_SAMPLES) {
+        await recording.feed(samples.subarray(first, first + PIECE_SAMPLES));
         if (performance.now() - rested < WORK_MILLISECONDS) continue;
         $("#status").textContent = `${file.name}: ${Math.floor((100 * first) / samples.length)}%`;
         update();
@@ -98,19 +98,17 @@ function rest() {
 
 function hear() {
   return run("Microphone", "Waiting for the microphone…", async (signal) => {
-    const rate = detector.spec.sample_rate;
     let heard;
     try {
-      for await (const block of listen(rate, signal)) {
+      for await (const { samples, sampleRate } of listen(signal)) {
         if (!heard) {
           const name = `microphone-${new Date().toISOString().replace(/[-:]/g, "")}`;
-          begin((heard = new Recording(detector, name, new Series((VIEW_SECONDS + 1) * rate))));
+          begin((heard = new Recording(detector, { name, sampleRate, keepSeconds: VIEW_SECONDS + 1 })));
           $("#status").textContent = "Listening";
           update();
         }
         const { frames } = heard;
-        heard.audio.push(block);
-        await heard.feed(block);
+        await heard.feed(samples);
         heard.frames > frames ? update() : draw();
       }
     } finally {

@@ -1,28 +1,21 @@
 // The microphone, as blocks of mono samples.
-import libsamplerate from "@alexanderolsen/libsamplerate-js";
 
 // By default, browsers treat a microphone for speech, which removes other sounds.
 const UNTREATED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false, channelCount: 1 };
 const MAX_LAG_SECONDS = 20;
-const MAX_SAMPLE_RATE = 192_000;
 const CAUSES = {
   NotAllowedError: "was refused; allow it in the browser's settings for this site",
   NotFoundError: "none was found",
   NotReadableError: "cannot be opened; another program may be using it",
 };
 
-/** Yields blocks at `sampleRate` until `signal` aborts. An error's message is to follow the word "Microphone". */
-export async function* listen(sampleRate, signal) {
+/** Yields `{ samples, sampleRate }` until `signal` aborts. An error's message is to follow the word "Microphone". */
+export async function* listen(signal) {
   if (!isSecureContext) throw new Error("browsers offer one only to pages from https:// or localhost");
-  const context = new AudioContext(); // At its own rate: Firefox will not connect a microphone at any other.
-  let stream, resampler, awake;
+  const context = new AudioContext();
+  let stream, awake;
   try {
-    const rate = Math.max(context.sampleRate, sampleRate);
-    if (rate > MAX_SAMPLE_RATE) throw new Error(`expected a rate of at most ${MAX_SAMPLE_RATE} Hz, got ${rate}`);
     await context.audioWorklet.addModule("tap.js");
-    resampler = await libsamplerate.create(1, context.sampleRate, sampleRate, {
-      converterType: libsamplerate.ConverterType.SRC_SINC_MEDIUM_QUALITY,
-    });
     stream = await navigator.mediaDevices.getUserMedia({ audio: UNTREATED }).catch((error) => {
       throw new Error(CAUSES[error.name] ?? error.message);
     });
@@ -32,11 +25,10 @@ export async function* listen(sampleRate, signal) {
     let first = context.currentTime;
     for (let block; (block = (await blocks.read()).value); first += block.length / context.sampleRate) {
       if (context.currentTime - first > MAX_LAG_SECONDS) throw new Error("this device is too slow for the detector");
-      yield resampler.full(block);
+      yield { samples: block, sampleRate: context.sampleRate };
     }
   } finally {
     stream?.getTracks().forEach((track) => track.stop());
-    resampler?.destroy();
     awake?.release();
     context.close();
   }

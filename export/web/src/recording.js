@@ -1,4 +1,5 @@
 // One recording on its way through a detector: audio in pieces of any size, to scores, to events.
+import { Resampler } from "./resampler.js";
 import { Series } from "./series.js";
 
 export class Recording {
@@ -6,15 +7,19 @@ export class Recording {
   frames = 0;
   finished = false;
   #detector;
+  #resampler;
   #chunk;
   #state;
   #scores = new Series();
   #rows = 0;
   #tracks;
 
-  /** `audio` is for display only: anything with `at(sample)`. */
-  constructor(detector, name, audio) {
-    Object.assign(this, { spec: detector.spec, name, audio });
+  /** Audio will come at `sampleRate`. The last `keepSeconds` of it stay in `audio`, at the detector's rate. */
+  constructor(detector, { name, sampleRate, keepSeconds = Infinity }) {
+    this.name = name;
+    this.spec = detector.spec;
+    this.audio = new Series(keepSeconds * this.spec.sample_rate);
+    this.#resampler = new Resampler(sampleRate, this.spec.sample_rate);
     this.#detector = detector;
     this.#chunk = new Float32Array(detector.chunkSamples);
     this.#state = new Float32Array(this.spec.state_size);
@@ -25,20 +30,14 @@ export class Recording {
     return this.samples / this.spec.sample_rate;
   }
 
-  /** Takes mono samples at the detector's rate. A call must end before the next begins. */
-  async feed(samples) {
-    while (samples.length) {
-      const filled = this.samples % this.#chunk.length;
-      const piece = samples.subarray(0, this.#chunk.length - filled);
-      this.#chunk.set(piece, filled);
-      this.samples += piece.length;
-      samples = samples.subarray(piece.length);
-      if (filled + piece.length === this.#chunk.length) await this.#step();
-    }
+  /** Takes mono samples. A call must end before the next begins. */
+  feed(samples) {
+    return this.#take(this.#resampler.feed(samples));
   }
 
   /** Decides the last frames, and ends open events where the audio ends. */
   async finish() {
+    await this.#take(this.#resampler.finish());
     const frames = Math.ceil(this.samples / this.spec.frame_samples);
     this.#chunk.fill(0, this.samples % this.#chunk.length);
     for (; this.frames < frames; this.#chunk.fill(0)) await this.#step(frames);
@@ -64,6 +63,18 @@ export class Recording {
       })),
     );
     return events.sort((a, b) => a.onset - b.onset || a.offset - b.offset || (a.label < b.label ? -1 : 1));
+  }
+
+  async #take(samples) {
+    this.audio.push(samples);
+    while (samples.length) {
+      const filled = this.samples % this.#chunk.length;
+      const piece = samples.subarray(0, this.#chunk.length - filled);
+      this.#chunk.set(piece, filled);
+      this.samples += piece.length;
+      samples = samples.subarray(piece.length);
+      if (filled + piece.length === this.#chunk.length) await this.#step();
+    }
   }
 
   async #step(mostFrames = Infinity) {

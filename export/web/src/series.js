@@ -1,4 +1,4 @@
-/** A growing sequence of float32 values, which remembers at least the last `keep` of them. */
+/** A growing sequence of float32 values, which remembers the last push and `keep` values before it. */
 export class Series {
   length = 0;
   #values = new Float32Array(1024);
@@ -19,6 +19,11 @@ export class Series {
     }
     this.#values.set(values, this.length - this.#first);
     this.length += values.length;
+  }
+
+  /** A view that begins at a value which is remembered. */
+  from(index) {
+    return this.#values.subarray(index - this.#first);
   }
 
   /** Zero where there is no value. */

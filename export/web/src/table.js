@@ -11,7 +11,13 @@ function cell(text) {
 }
 
 export function eventTable(name, events) {
-  const rows = events.map((each) => [name, time(each.onset), time(each.offset), each.label, each.confidence.toFixed(4)]);
+  const rows = events.map((each) => [
+    name,
+    time(each.onset),
+    time(each.offset),
+    each.label,
+    each.confidence.toFixed(4),
+  ]);
   const table = rows.length ? [HEADER, ...rows] : [HEADER.slice(0, 4), [name, "", "", ""]];
   return table.map((row) => `${row.map(cell).join("\t")}\n`).join("");
 }
