@@ -41,6 +41,7 @@ setup(
             "hypothesis",
             "librosa",
             "mypy",
+            "playwright",
             "pytest",
             "ruff",
             "sed_eval",
