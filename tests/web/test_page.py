@@ -203,6 +203,7 @@ def test_bad_files_are_named_and_nothing_is_lost(page, tone_detector, recording,
     model = tone_detector.read_bytes()
     soundfile.write(tmp_path / "long.wav", np.zeros(31 * 60 * 3000, np.int16), 3000, "PCM_U8")
     soundfile.write(tmp_path / "nan.wav", np.full(1600, np.nan), 16000, "FLOAT")
+    soundfile.write(tmp_path / "whole.flac", *soundfile.read(recording))
     cases = [
         ("detector", recording, "is not a .tflite file"),
         ("detector", file("cut.tflite", model[:200]), "is damaged"),
@@ -212,6 +213,7 @@ def test_bad_files_are_named_and_nothing_is_lost(page, tone_detector, recording,
         ("audio", file("empty.wav", b""), "is empty"),
         ("audio", file("words.mp3", b"not audio"), "is damaged, or is not audio"),
         ("audio", file("cut.wav", recording.read_bytes()[:50_000]), "is truncated"),
+        ("audio", file("cut.flac", (tmp_path / "whole.flac").read_bytes()[:50_000]), "is truncated"),
         ("audio", tmp_path / "nan.wav", "holds NaN"),
         ("audio", tmp_path / "long.wav", "is over 30 minutes"),
     ]

@@ -2,6 +2,7 @@
 import { ADTS, BlobSource, FLAC, Input, MATROSKA, MP3, MP4, OGG, QTFF, WAVE, WEBM } from "mediabunny";
 
 const FORMATS = [WAVE, FLAC, OGG, MP4, QTFF, WEBM, MATROSKA, MP3, ADTS];
+const LENGTH_TOLERANCE_SECONDS = 0.25;
 const MAX_MINUTES = 30;
 const MAX_BYTES = 2 ** 30;
 const MAX_AMPLITUDE = 1000;
@@ -12,11 +13,14 @@ const BLOCK_SAMPLES = 2 ** 17;
 export async function decode(file) {
   if (!file.size) throw new Error("is empty");
   if (file.size > MAX_BYTES) throw tooLarge("1 GiB");
-  const { sampleRate, seconds } = await probe(file).catch(unreadable);
+  const { sampleRate, seconds, exact } = await probe(file).catch(unreadable);
   if (seconds > 60 * MAX_MINUTES) throw tooLarge(`${MAX_MINUTES} minutes`);
   const bytes = await file.arrayBuffer();
   requireWholeWav(bytes);
   const decoded = await new OfflineAudioContext(1, 1, sampleRate).decodeAudioData(bytes).catch(unreadable);
+  if (exact && decoded.duration < seconds - LENGTH_TOLERANCE_SECONDS) {
+    throw new Error(`is truncated: expected ${seconds.toFixed(1)} s of audio, found ${decoded.duration.toFixed(1)} s`);
+  }
   const channels = Array.from({ length: decoded.numberOfChannels }, (_, index) => decoded.getChannelData(index));
   if (!channels.every((channel) => channel.every((sample) => Math.abs(sample) <= MAX_AMPLITUDE))) {
     throw new Error(`holds NaN, or samples over ${MAX_AMPLITUDE} times full scale`);
@@ -42,7 +46,8 @@ async function probe(file) {
   try {
     const track = await input.getPrimaryAudioTrack();
     const seconds = (await track.getDurationFromMetadata()) ?? (await track.computeDuration());
-    return { sampleRate: await track.getSampleRate(), seconds };
+    const exact = [FLAC, MP4].includes(await input.getFormat()); // The others' lengths can be guesses.
+    return { sampleRate: await track.getSampleRate(), seconds, exact };
   } finally {
     input.dispose();
   }
