@@ -8,17 +8,33 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "AdaBN": "adaptation.statistics",
+    "Adversarial": "adaptation.adversarial",
+    "Architecture": "models.architectures",
+    "Chain": "adaptation.methods",
+    "Detector": "models.detector",
     "Event": "events",
+    "FrontEnd": "models.frontend",
     "Listener": "workflows.listener",
+    "Match": "adaptation.statistics",
+    "Remix": "adaptation.remix",
     "SedadaptError": "errors",
+    "SelfTraining": "adaptation.self_training",
+    "Wasserstein": "adaptation.adversarial",
+    "adapt": "workflows.adapt",
+    "architecture": "models.architectures",
     "convert": "workflows.convert",
+    "demo": "workflows.demo",
     "detect": "workflows.detect",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "frame_scores": "workflows.detect",
     "listen": "workflows.listen",
+    "load_detector": "models.store",
     "mix": "workflows.mix",
     "read_labels": "formats",
+    "run": "workflows.run",
+    "train": "workflows.train",
     "write_labels": "formats",
 }
 __all__ = list(_HOMES)

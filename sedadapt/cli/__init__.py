@@ -11,6 +11,7 @@ from sedadapt.cli.export import export
 from sedadapt.cli.listen import listen
 from sedadapt.cli.mix import mix
 from sedadapt.cli.terminal import fail, show_notices
+from sedadapt.cli.training import adapt, demo, run, train
 from sedadapt.errors import SedadaptError
 
 app = typer.Typer(
@@ -22,6 +23,10 @@ app = typer.Typer(
 )
 
 COMMANDS: list = [
+    demo,
+    run,
+    train,
+    adapt,
     export,
     detect,
     listen,

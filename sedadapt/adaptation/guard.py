@@ -1,0 +1,47 @@
+"""The guard: which of several detectors to keep, decided without target labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sedadapt.adaptation.probe import Probe
+from sedadapt.models.detector import Detector
+from sedadapt.training.scoring import f1_scores
+
+MARGIN = 0.005
+"""By how much a candidate must beat the one kept so far."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the guard found.
+
+    Attributes:
+        kept: The index of the candidate to keep.
+        scores: Label-free scores, ``[candidates, classes]``. They rank candidates, and are not accuracies.
+        fired: The share of the target's frames in which each candidate reports each class.
+        density: The share that each class is estimated to fill.
+    """
+
+    kept: int
+    scores: np.ndarray
+    fired: np.ndarray
+    density: np.ndarray
+
+
+def judge(candidates: Sequence[Detector], probe: Probe) -> Verdict:
+    """Go through the candidates in order, and move on to each that scores higher and has lost no class."""
+    readings = [probe.read(candidate) for candidate in candidates]
+    # All are held to one density, which only those that know a class well have a say in.
+    skill = np.array([f1_scores(np.nan_to_num(reading.probe), reading.active).max(0) for reading in readings])
+    estimates = np.array([reading.density() for reading in readings])
+    density = np.nanmedian(np.where(skill >= 0.9 * skill.max(0), estimates, np.nan), 0)
+    pairs = list(zip(readings, (candidate.thresholds for candidate in candidates), strict=True))
+    scores = np.array([reading.score(thresholds, density) for reading, thresholds in pairs])
+    kept = 0
+    for index, score in enumerate(scores):
+        if score.mean() > scores[kept].mean() + MARGIN and (score >= scores[kept] / 2 - 0.05).all():
+            kept = index
+    fired = np.array([(reading.target > thresholds).mean(0) for reading, thresholds in pairs])
+    return Verdict(kept, scores, fired, density)

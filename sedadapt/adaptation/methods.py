@@ -1,0 +1,111 @@
+"""Methods by name, and the chain that puts them together."""
+
+import logging
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, TypeAlias
+
+from sedadapt.adaptation.adversarial import Adversarial, Wasserstein
+from sedadapt.adaptation.guard import judge
+from sedadapt.adaptation.problem import Method, Problem
+from sedadapt.adaptation.remix import Remix
+from sedadapt.adaptation.self_training import SelfTraining
+from sedadapt.adaptation.statistics import AdaBN, Match
+from sedadapt.errors import InputError
+from sedadapt.models.detector import Detector
+from sedadapt.training.loop import Job, require_steps
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Methods one after another, each adapting the result of the one before.
+
+    Attributes:
+        stages: The methods.
+        guarded: Keep the stage that scores best without target labels, which may be the unadapted detector, and not
+            simply the last.
+    """
+
+    stages: Sequence[Method]
+    guarded: bool = False
+
+    @property
+    def name(self) -> str:
+        return "+".join(stage.name for stage in self.stages)
+
+    def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
+        """The result's ``history["adaptation"]`` has each stage's label-free scores, and which was kept and why."""
+        names, candidates = ["unadapted"], [detector]
+        if problem.target.silent:
+            log.warning("the target is digital silence, so there is nothing to adapt to")
+            return detector.copy().noting(adaptation={"kept": "unadapted", "why": "the target is silent", "stages": []})
+        for stage in self.stages:
+            names.append(stage.name if stage.name not in names else f"{stage.name} {len(names)}")
+            candidates.append(stage(candidates[-1], problem, job.named(f"{job.task}: {names[-1]}")))
+        verdict = judge(candidates, problem.probe)
+        kept = verdict.kept if self.guarded else len(candidates) - 1
+        if verdict.scores[kept].mean() < verdict.scores[0].mean():
+            log.warning("%s has a lower label-free score than the unadapted detector, and may do harm", self.name)
+        record = {
+            "kept": names[kept],
+            "why": "no other stage has a clearly higher label-free score" if self.guarded else "it was asked for",
+            "density": verdict.density.tolist(),
+            "stages": [
+                {"name": name, "score": float(scores.mean()), "class_scores": scores.tolist(), "fired": fired.tolist()}
+                for name, scores, fired in zip(names, verdict.scores, verdict.fired, strict=True)
+            ],
+        }
+        return candidates[kept].noting(adaptation=record, curves=candidates[-1].history.get("curves", []))
+
+
+def auto() -> Chain:
+    """The default: remix, self-train, then adversarial adaptation from the remixed audio; the guard keeps the best."""
+    return Chain((Remix(), SelfTraining(), Adversarial(steps=100, remix=True)), guarded=True)
+
+
+METHODS: dict[str, Callable[[], Method]] = {
+    "auto": auto,
+    **{method.name: method for method in (Remix, SelfTraining, Adversarial, Wasserstein, AdaBN, Match)},
+}
+
+Methods: TypeAlias = str | Method | Sequence[str | Method]
+"""A method, a name, ``module:Class`` for your own, or several of these in a list or joined by ``+``."""
+
+
+def chain_of(methods: Methods, *, steps: int | None = None) -> Chain:
+    """The chain that ``methods`` stands for. ``steps`` is shared among its stages in their usual proportions."""
+    parts = methods.split("+") if isinstance(methods, str) else methods if isinstance(methods, Sequence) else [methods]
+    stages = [_named(part.strip()) if isinstance(part, str) else part for part in parts]
+    if not stages:
+        raise InputError("expected at least one method")
+    chain = stages[0] if len(stages) == 1 and isinstance(stages[0], Chain) else Chain(stages)
+    if steps is None:
+        return chain
+    require_steps(steps)
+    return _scaled(chain, steps / max(total_steps(chain), 1))
+
+
+def total_steps(method: Method) -> int:
+    return sum(map(total_steps, method.stages)) if isinstance(method, Chain) else getattr(method, "steps", 0)
+
+
+def _scaled(method: Any, factor: float) -> Any:
+    if isinstance(method, Chain):
+        return replace(method, stages=tuple(_scaled(stage, factor) for stage in method.stages))
+    if total_steps(method) and is_dataclass(method) and not isinstance(method, type):
+        return replace(method, steps=max(1, round(total_steps(method) * factor)))
+    return method
+
+
+def _named(name: str) -> Method:
+    if name in METHODS:
+        return METHODS[name]()
+    if ":" not in name:
+        raise InputError(f"expected a method among {', '.join(METHODS)}, or module:Class; got {name!r}")
+    try:
+        return pkgutil.resolve_name(name)()
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{name}: cannot be loaded as a method: {error}") from error

@@ -1,0 +1,81 @@
+"""Judging a detector on the target without target labels.
+
+Source validation events, remixed into the target's background, show what share of events a detector finds. The target
+itself shows how often it fires. Together they give the share of the target that is events, and an estimate of F1.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sedadapt.adaptation.shift import Channel
+from sedadapt.models.detector import Detector
+from sedadapt.training.augment import K, cut
+from sedadapt.training.scoring import THRESHOLDS, best_thresholds, frame_scores, share_above
+from sedadapt.training.tape import LabelledTape, Tape
+
+UNSEEN_DENSITY = 0.01
+"""Each class is taken to fill this much more of the target than was seen, so that an absent one is not given up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One detector's scores, ``[frames, classes]``, on the probe, whose labels are ``active``, and on the target."""
+
+    probe: np.ndarray
+    active: np.ndarray
+    target: np.ndarray
+
+    def density(self) -> np.ndarray:
+        """The share of the target's frames that each class fills.
+
+        If a threshold passes half of the probe's events, twice the target frames that pass it bound that share. The
+        frames that score over 0.5 give a second estimate. False alarms inflate both, so the lower one is taken.
+        """
+        events = self.active == 1
+        medians = [np.median(s[e]) if e.any() else 0 for s, e in zip(self.probe.T, events.T, strict=True)]
+        return np.minimum(2 * (self.target >= np.array(medians)).mean(0), (self.target > 0.5).mean(0) * K.get("cc", 1))
+
+    def _rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return share_above(self.probe, self.active == 1, thresholds), share_above(
+            self.probe, self.active == 0, thresholds
+        )
+
+    def thresholds(self) -> np.ndarray:
+        """Those that would score best on the probe if its events were as rare as the target's."""
+        density, (recall, fallout) = self.density() + UNSEEN_DENSITY, self._rates(THRESHOLDS)
+        return best_thresholds(2 * density * recall / (density * (1 + recall) + (1 - density) * fallout))
+
+    def score(self, thresholds: np.ndarray, density: np.ndarray) -> np.ndarray:
+        """Each class's label-free score, from 0 to 1: F1, with the probe's recall and the target's count of firings.
+
+        A detector is not credited with more hits than it has firings, and its other firings are false alarms.
+        """
+        (recall,), _ = self._rates(thresholds[None])
+        fired = (self.target > thresholds).mean(0)
+        hits = np.minimum(density * recall, fired) + UNSEEN_DENSITY * recall
+        return 2 * hits / (density + fired + UNSEEN_DENSITY * (1 + recall))
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A tape of remixed validation events, and the target that it stands for."""
+
+    tape: LabelledTape
+    target: Tape
+
+    @classmethod
+    def mixed(cls, events: LabelledTape, channel: Channel, background: Tape, target: Tape) -> Self:
+        rng, examples, frames = np.random.default_rng(0), 64 + 4 * events.active.shape[1], 240
+        batch = channel.events(events, rng, examples, frames) + cut(background, rng, examples, frames)
+        power = batch.power.reshape(examples * frames, *events.power.shape[1:])
+        return cls(LabelledTape(power, batch.active.reshape(examples * frames, -1)), target)
+
+    def read(self, detector: Detector) -> Reading:
+        return Reading(frame_scores(detector, self.tape), self.tape.active, frame_scores(detector, self.target))
+
+    def calibrated(self, detector: Detector) -> Detector:
+        """Set a detector's thresholds for the target, in place."""
+        detector.decision.thresholds.assign(self.read(detector).thresholds())
+        return detector

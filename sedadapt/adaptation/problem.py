@@ -1,0 +1,46 @@
+"""What every adaptation method is given, and what it must be."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from sedadapt.adaptation.probe import Probe
+from sedadapt.adaptation.shift import Channel, quiet_stretches
+from sedadapt.models.detector import Detector
+from sedadapt.training.loop import Job
+from sedadapt.training.tape import LabelledTape, Tape
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Labelled source audio for training and for validation, and target audio, whose type has no labels."""
+
+    source: LabelledTape
+    validation: LabelledTape
+    target: Tape
+
+    @cached_property
+    def channel(self) -> Channel:
+        return Channel.between(self.source, self.target)
+
+    @cached_property
+    def background(self) -> Tape:
+        """The stretches of the target that are least likely to hold events."""
+        return quiet_stretches(self.target)
+
+    @cached_property
+    def source_events(self) -> LabelledTape:
+        return self.channel.isolated(self.source)
+
+    @cached_property
+    def probe(self) -> Probe:
+        return Probe.mixed(self.channel.isolated(self.validation), self.channel, self.background, self.target)
+
+
+class Method(Protocol):
+    """A way to adapt. It returns a new detector, and leaves the one that it is given as it was."""
+
+    @property
+    def name(self) -> str: ...
+
+    def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector: ...

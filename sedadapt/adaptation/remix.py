@@ -1,0 +1,53 @@
+"""Remixing: source events, through the target's channel, over the target's own background."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from numpy.random import Generator
+
+from sedadapt.adaptation.problem import Problem
+from sedadapt.models.detector import Detector
+from sedadapt.training.augment import Batch, K, cut, decibels, recoloured, source_examples, stacked, with_edges
+from sedadapt.training.loop import Arrays, Job, fit_rounds
+from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
+from sedadapt.training.tape import Tape
+
+TARGET_EXAMPLES = BATCH_EXAMPLES - 2
+"""Of each batch. The rest are source examples as in training, so that the source is not forgotten."""
+
+
+def heard(tape: Tape, rng: Generator, examples: int, frames: int) -> Batch:
+    """Target audio, varied a little."""
+    batch = recoloured(cut(tape, rng, examples, frames, stretch=1.15), rng, shift_bands=K.get("tsh", 1), depth_db=3)
+    return batch.scaled(decibels(rng, -2, 2, examples))
+
+
+def remixed(problem: Problem, rng: Generator, examples: int, frames: int) -> Batch:
+    events = problem.channel.events(problem.source_events, rng, examples, frames)
+    return events + heard(problem.background, rng, examples, frames)
+
+
+def with_source(batch: Batch, problem: Problem, detector: Detector, rng: Generator) -> Arrays:
+    """A whole batch, from its ``TARGET_EXAMPLES``."""
+    batch = with_edges(batch.scaled(decibels(rng, -4, 4, len(batch.power))), rng)
+    source = source_examples(problem.source, rng, BATCH_EXAMPLES - len(batch.power), detector.sequence_frames)
+    return lagged(stacked(batch, source), detector)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remix:
+    """Fine-tunes on remixed audio, whose labels are the source's."""
+
+    name: ClassVar[str] = "remix"
+
+    steps: int = 300
+
+    def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
+        adapted = detector.copy()
+
+        def batch(rng: Generator) -> Arrays:
+            return with_source(remixed(problem, rng, TARGET_EXAMPLES, adapted.sequence_frames), problem, adapted, rng)
+
+        trainer = Supervised(adapted, learning_rate=0.6 * adapted.learning_rate, steps=self.steps)
+        adapted = adapted.with_curve(self.name, fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=3))
+        return problem.probe.calibrated(adapted)

@@ -1,0 +1,84 @@
+"""What differs between two domains, estimated from mel power with no target labels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+
+from sedadapt.models.frontend import POWER_FLOOR
+from sedadapt.training.augment import Batch, K, decibels, varied
+from sedadapt.training.tape import LabelledTape, Tape
+
+BLOCK_FRAMES = K.get("blk", 750)
+"""The background is taken to be steady over so many frames."""
+
+
+def _blocks(array: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(array, max(1, len(array) // BLOCK_FRAMES))
+
+
+def _above_floor(tape: Tape) -> np.ndarray:
+    """How far the loudest sounds rise above the steady background, per band; or that background, if nothing does."""
+    blocks = _blocks(tape.power)
+    smooth = [uniform_filter1d(block.mean(1), 3, 0) for block in blocks[:: 1 + len(blocks) // 300]]
+    floors = [np.quantile(block, 0.25, 0) for block in smooth]
+    excess = np.concatenate([block - 3 * floor for block, floor in zip(smooth, floors, strict=True)])
+    return np.maximum(np.quantile(excess, 0.997, 0), 3 * np.median(floors, 0)) + POWER_FLOOR / 10
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Makes source sounds as loud, band by band, as the target's loudest.
+
+    It has two halves, so that a change of pitch between them moves neither device's band edges.
+
+    Attributes:
+        origins: The source band that feeds each band: itself, or the nearest good one where the source is deaf.
+        boost: Undoes what the source's device took away.
+        cut: Applies what the target's device takes away.
+        gain: Applies the target's level.
+    """
+
+    origins: np.ndarray
+    boost: np.ndarray
+    cut: np.ndarray
+    gain: float
+
+    @classmethod
+    def between(cls, source: Tape, target: Tape) -> Self:
+        ours, theirs = np.log10(_above_floor(source)), np.log10(_above_floor(target))
+        level = np.median(theirs - ours)
+        bands, good = np.arange(len(ours)), np.flatnonzero(theirs - ours < level + 2.5)
+        origins = good[np.abs(bands[:, None] - good).argmin(1)]
+        colour = gaussian_filter1d(theirs - ours[origins] - level, 1)
+        return cls(origins, *(10 ** np.float32([np.maximum(colour, 0), np.minimum(colour, 0)])), float(10**level))
+
+    def isolated(self, tape: LabelledTape) -> LabelledTape:
+        """A source tape without its device's colour, and without the spectrum that it has between events."""
+        power = np.empty_like(tape.power)
+        for out, block, active in zip(_blocks(power), _blocks(tape.power), _blocks(tape.active), strict=True):
+            between = block[~(active == 1).any(1)]
+            floor = np.median(between, (0, 1)) if len(between) > 10 else 0
+            out[:] = np.maximum(block - K.get("sub", 1.5) * floor, 0.02 * block)[..., self.origins] * self.boost
+        return LabelledTape(power, tape.active)
+
+    def events(self, isolated: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
+        """Varied examples of an isolated tape, as the target's device would hear them.
+
+        The estimate is wrong when the target's loudest sounds are not events, so some are louder and not coloured.
+        """
+        doubted = rng.random((examples, 1, 1)) < K.get("hedge", 0.15)
+        colour = np.where(doubted, decibels(rng, 0, 15, examples) / self.boost, self.cut * 10 ** (K.get("up", 0) / 10))
+        return varied(isolated, rng, examples, frames).scaled(self.gain * colour)
+
+
+def quiet_stretches(tape: Tape) -> Tape:
+    """The 30% of each block that rises least above that block's usual spectrum."""
+    kept = []
+    for block in _blocks(tape.power):
+        logs = np.log(block.mean(1) + POWER_FLOOR)
+        rise = uniform_filter1d(np.square(np.maximum(logs - np.quantile(logs, 0.3, 0), 0)).mean(1), 9)
+        kept.append(block[rise <= np.quantile(rise, 0.3)])
+    return Tape(np.concatenate(kept))

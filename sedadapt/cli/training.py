@@ -1,0 +1,162 @@
+"""``sedadapt demo``, ``run``, ``train`` and ``adapt``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sedadapt
+from sedadapt.cli.terminal import printable, progress_bars
+
+if TYPE_CHECKING:
+    from sedadapt.models.detector import Detector
+
+_LABELLED = "A folder of audio with labels, a folder of class folders of clips, or tfds:NAME/CONFIG:SPLIT."
+Source = Annotated[str, typer.Option(metavar="DATA", help=f"Labelled source audio. {_LABELLED}")]
+Target = Annotated[str, typer.Option(metavar="DATA", help="Audio from the new device or site. No labels are read.")]
+Validation = Annotated[
+    str | None,
+    typer.Option(metavar="DATA", help="Labelled source audio for selection; by default, a fifth is set aside."),
+]
+ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to make.")]
+Arch = Annotated[str, typer.Option(help="compact, acrnn or voice.")]
+Method = Annotated[
+    str,
+    typer.Option(
+        help="auto, remix, self-training, adversarial, wasserstein, adabn, match or module:Class; join several with +."
+    ),
+]
+Steps = Annotated[int | None, typer.Option(help="Training updates. More data and more classes gain from more.")]
+AdaptSteps = Annotated[int | None, typer.Option(help="Adaptation updates in all, in place of the method's own number.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
+SampleRate = Annotated[int | None, typer.Option(metavar="HZ", help="The detector's sample rate; 16000 for compact.")]
+FrameRate = Annotated[float | None, typer.Option(metavar="HZ", help="Decisions per second; 25 for compact.")]
+MinHz = Annotated[float | None, typer.Option(metavar="HZ", help="The bottom of the band range.")]
+MaxHz = Annotated[float | None, typer.Option(metavar="HZ", help="The top of the band range; half the sample rate.")]
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder to make; by default sedadapt-demo.")
+    ] = None,
+) -> None:
+    """Run the whole job on synthetic sounds."""
+    print("All audio here is synthetic: three sounds in a studio, then at a noisy site through a poor microphone.")
+    with progress_bars() as progress:
+        result = sedadapt.demo(out=out, progress=progress)
+    _print_stages(result.run.adapted)
+    print("\nF1 on 100 ms segments of the site's test audio, whose labels were used only for this table:")
+    print(f"  {'':12}{'before':>8}{'after':>8}{'always on':>11}")
+    for name, after in result.after.per_class.items():
+        print(f"  {name:12}{result.before.per_class[name].f1:8.2f}{after.f1:8.2f}{after.always_on_f1:11.2f}")
+    means = result.before.class_mean_f1, result.after.class_mean_f1, result.after.class_mean_always_on_f1
+    print("  {:12}{:8.2f}{:8.2f}{:11.2f}".format("mean", *means))
+    _print_files(result.run.folder)
+
+
+def run(
+    source: Source,
+    target: Target,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")],
+    validation: Validation = None,
+    arch: Arch = "compact",
+    method: Method = "auto",
+    steps: Steps = None,
+    adapt_steps: AdaptSteps = None,
+    seed: Seed = 0,
+    sample_rate: SampleRate = None,
+    frame_rate: FrameRate = None,
+    min_hz: MinHz = None,
+    max_hz: MaxHz = None,
+) -> None:
+    """Train, adapt and export: a detector for the target."""
+    chosen = sedadapt.architecture(
+        arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
+    )
+    with progress_bars() as progress:
+        result = sedadapt.run(
+            source=source,
+            target=target,
+            out=out,
+            validation=validation,
+            arch=chosen,
+            method=method,
+            steps=steps,
+            adapt_steps=adapt_steps,
+            seed=seed,
+            progress=progress,
+        )
+    _print_classes(result.unadapted)
+    _print_stages(result.adapted)
+    _print_files(out)
+
+
+def train(
+    data: Annotated[str, typer.Argument(help=_LABELLED)],
+    out: ModelOut,
+    validation: Validation = None,
+    arch: Arch = "compact",
+    steps: Steps = None,
+    seed: Seed = 0,
+    sample_rate: SampleRate = None,
+    frame_rate: FrameRate = None,
+    min_hz: MinHz = None,
+    max_hz: MaxHz = None,
+) -> None:
+    """Train a detector on labelled audio."""
+    chosen = sedadapt.architecture(
+        arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
+    )
+    with progress_bars() as progress:
+        detector = sedadapt.train(
+            data, out=out, validation=validation, arch=chosen, steps=steps, seed=seed, progress=progress
+        )
+    _print_classes(detector)
+    _print_files(out)
+
+
+def adapt(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    source: Source,
+    target: Target,
+    out: ModelOut,
+    validation: Validation = None,
+    method: Method = "auto",
+    steps: AdaptSteps = None,
+    seed: Seed = 0,
+) -> None:
+    """Adapt a detector to unlabelled target audio."""
+    with progress_bars() as progress:
+        detector = sedadapt.adapt(
+            model,
+            source=source,
+            target=target,
+            out=out,
+            validation=validation,
+            method=method,
+            steps=steps,
+            seed=seed,
+            progress=progress,
+        )
+    _print_stages(detector)
+    _print_files(out)
+
+
+def _print_classes(detector: "Detector") -> None:
+    print("\nMinutes of events in training, and frame F1 on the source's validation audio:")
+    for name, figures in detector.history["classes"].items():
+        f1 = "  none" if figures["validation_f1"] is None else f"{figures['validation_f1']:6.2f}"
+        print(f"  {printable(name):20}{figures['minutes']:7.1f}{f1}")
+
+
+def _print_stages(detector: "Detector") -> None:
+    record = detector.history["adaptation"]
+    if record["stages"]:
+        print("\nLabel-free scores, which rank the stages and are not accuracies:")
+    for stage in record["stages"]:
+        print(f"  {printable(stage['name']):20}{stage['score']:6.2f}")
+    print(printable(f"Kept {record['kept']}: {record['why']}."))
+
+
+def _print_files(folder: Path) -> None:
+    print("\n" + printable(f"Wrote {folder}: {', '.join(sorted(path.name for path in folder.iterdir()))}"))

@@ -1,0 +1,145 @@
+"""Training examples cut from tapes and varied in mel power, where sounds add and filters multiply."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from sedadapt.training.tape import LabelledTape, Tape
+
+K = json.loads(os.environ.get("KNOBS", "{}"))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """``power`` is ``[examples, hops, bands]``; ``active`` is ``[examples, frames, classes]``, NaN where unknown."""
+
+    power: np.ndarray
+    active: np.ndarray
+
+    def __add__(self, other: Self) -> Self:
+        """Both sounding at once. An event in either is an event, even where the other is unknown."""
+        either = (self.active == 1) | (other.active == 1)
+        return type(self)(self.power + other.power, np.where(either, 1, self.active + other.active))
+
+    def scaled(self, gain: np.ndarray) -> Self:
+        return replace(self, power=self.power * gain.astype(np.float32))
+
+    def only(self, chosen: np.ndarray) -> Self:
+        """Silence in place of the examples that are not chosen."""
+        chosen = chosen[:, None, None]
+        return type(self)(self.power * chosen, np.where(chosen, self.active, 0))
+
+
+def stacked(*batches: Batch) -> Batch:
+    return Batch(np.concatenate([b.power for b in batches]), np.concatenate([b.active for b in batches]))
+
+
+def decibels(rng: Generator, low: float, high: float, examples: int) -> np.ndarray:
+    """A power gain for each example, uniform in decibels."""
+    return (10 ** (rng.uniform(low, high, (examples, 1, 1)) / 10)).astype(np.float32)
+
+
+def cut(tape: Tape, rng: Generator, examples: int, frames: int, *, stretch: float = 1) -> Batch:
+    """Random stretches of a tape, played up to ``stretch`` times faster or slower.
+
+    Where the tape has labels, half lie around an event, and each class is as likely as any other.
+    """
+    hops = tape.power.shape[1]
+    centres = rng.integers(len(tape), size=examples)
+    if isinstance(tape, LabelledTape) and tape.event_frames:
+        for example in np.flatnonzero(rng.random(examples) < 0.5):
+            events = tape.event_frames[rng.integers(len(tape.event_frames))]
+            centres[example] = events[rng.integers(len(events))] + rng.integers(-frames // 3, frames // 3 + 1)
+    speeds = stretch ** rng.uniform(-1, 1, (examples, 1))
+    steps = np.floor((np.arange(frames * hops) - frames * hops // 2) * speeds + rng.uniform(0, hops, (examples, 1)))
+    places = (centres[:, None] * hops + steps.astype(int)) % (len(tape) * hops)
+    power = tape.power.reshape(len(tape) * hops, -1)[places]
+    if isinstance(tape, LabelledTape):
+        return Batch(power, tape.active[places[:, hops // 2 :: hops] // hops].astype(np.float32))
+    return Batch(power, np.zeros((examples, frames, 1), np.float32))
+
+
+def curves(rng: Generator, examples: int, length: int, knots: int, depth_db: float) -> np.ndarray:
+    """Smooth random power gains, ``[examples, length]``, within ``depth_db`` either way."""
+    places = np.linspace(0, knots - 1, length) + rng.random()
+    blend = np.maximum(0, 1 - np.abs(places - np.arange(knots + 1)[:, None]))
+    return (10 ** (rng.uniform(-depth_db, depth_db, (examples, knots + 1)) @ blend / 10)).astype(np.float32)
+
+
+def recoloured(batch: Batch, rng: Generator, *, shift_bands: float, depth_db: float) -> Batch:
+    """Each example moved up or down in pitch, and through a random equaliser."""
+    examples, _, bands = batch.power.shape
+    shifts = np.rint(rng.uniform(-shift_bands, shift_bands, (examples, 1)))
+    origins = np.clip(np.arange(bands) + shifts, 0, bands - 1)
+    moves = origins[:, None, :] == np.arange(bands)[:, None]
+    return replace(batch, power=batch.power @ (moves * curves(rng, examples, bands, 6, depth_db)[:, None]))
+
+
+def reverberated(batch: Batch, rng: Generator, *, share: float) -> Batch:
+    """A share of the examples as heard in a room, whose tail falls by 60 dB in 8 to 60 hops. Labels stay."""
+    examples, hops, _ = batch.power.shape
+    power = batch.power.copy()
+    for example in np.flatnonzero(rng.random(examples) < share):
+        decay_hops, wet = np.exp(rng.uniform(np.log(8), np.log(60))), rng.uniform(0.2, 1)
+        tail = 1e-6 ** np.minimum(np.arange(hops) / decay_hops, 2)
+        response = np.concatenate([np.zeros(hops - 1), wet * tail / tail.sum()]).astype(np.float32)
+        response[hops - 1] += 1 - wet
+        power[example] = np.lib.stride_tricks.sliding_window_view(response, hops)[:, ::-1].copy() @ power[example]
+    return replace(batch, power=power)
+
+
+def varied(tape: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
+    """Labelled examples at another speed, pitch, colour and level, and some in a room."""
+    batch = cut(tape, rng, examples, frames, stretch=K.get("stretch", 1.2))
+    batch = recoloured(batch, rng, shift_bands=K.get("shift", 2), depth_db=K.get("eq", 5))
+    return reverberated(batch.scaled(decibels(rng, -5, 5, examples)), rng, share=K.get("rev", 0.3))
+
+
+def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
+    """A share of the examples through a quiet device that loses the lowest and highest bands."""
+    examples, _, bands = batch.power.shape
+    low, high, low_db, high_db, gain_db = rng.uniform((0, 0.65, 0, 0, 0), (0.3, 1, 100, 400, 15), (examples, 5)).T[
+        ..., None
+    ]
+    place = np.linspace(0, 1, bands)
+    loss_db = np.maximum(low - place, 0) * low_db + np.maximum(place - high, 0) * high_db + gain_db
+    return batch.scaled(10 ** (-np.minimum(loss_db, 80) * (rng.random((examples, 1)) < share) / 10)[:, None])
+
+
+def steady_noise(rng: Generator, like: Batch) -> Batch:
+    """Noise of a random colour, with a mean power of 1 and no events."""
+    examples, _, bands = like.power.shape
+    place = np.linspace(0, 1, bands)
+    colour = curves(rng, examples, bands, 5, 8) * 10 ** (rng.uniform(-4, 0.5, (examples, 1)) * place)
+    bins = (1 + 6 * place**2).astype(np.float32)  # Wider bands average more bins, and so flicker less.
+    flicker = np.maximum(
+        1 - 1 / (9 * bins) + rng.standard_normal(like.power.shape, np.float32) / np.sqrt(9 * bins), 0.1
+    )
+    power = flicker * flicker * flicker * (colour / colour.mean(1, keepdims=True)).astype(np.float32)[:, None]
+    return Batch(power, np.zeros_like(like.active))
+
+
+def with_edges(batch: Batch, rng: Generator) -> Batch:
+    """Some examples start, or stop for good, with the click of a recording's edge."""
+    examples, frames, _ = batch.active.shape
+    power, active, hops = batch.power.copy(), batch.active.copy(), batch.power.shape[1] // frames
+    for example in np.flatnonzero(rng.random(examples) < 0.15):
+        edge = rng.choice([0, rng.integers(frames)])
+        click = power[example].mean() * 10 ** rng.uniform(-2, 1.5) / np.arange(1, power.shape[2] + 1) ** 2
+        if edge:
+            power[example, edge * hops + 1 :], active[example, edge:] = 0, 0
+        power[example, edge * hops] += click
+    return Batch(power, active)
+
+
+def source_examples(tape: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
+    """What a detector learns from before it knows its target: varied examples at many levels, some in steady noise."""
+    batch = varied(tape, rng, examples, frames).only(rng.random(examples) > 0.06)
+    noise = steady_noise(rng, batch).scaled(tape.level * decibels(rng, -25, 8, examples))
+    batch = batch + noise.only(rng.random(examples) < K.get("noise", 0.6))
+    batch = muffled(batch, rng, share=K.get("muff", 0.2))
+    return with_edges(batch.scaled(decibels(rng, -12, 12, examples)), rng)

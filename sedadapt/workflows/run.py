@@ -1,0 +1,62 @@
+"""``run``: train, adapt and export in one go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sedadapt.adaptation.methods import Methods, chain_of
+from sedadapt.deploy import export_detector
+from sedadapt.models.architectures import Architecture
+from sedadapt.models.detector import Detector
+from sedadapt.models.store import save_detector
+from sedadapt.progress import Progress, no_progress
+from sedadapt.training.loop import Job, require_steps
+from sedadapt.training.supervised import fit_source
+from sedadapt.workflows.adapt import problem_of
+from sedadapt.workflows.jobs import resumable
+from sedadapt.workflows.resolve import Data, source_and_validation, unlabelled
+from sedadapt.workflows.train import untrained
+
+
+@dataclass(frozen=True)
+class Run:
+    """The detector before and after adaptation, and the folder that holds the second."""
+
+    unadapted: Detector
+    adapted: Detector
+    folder: Path
+
+    @property
+    def tflite(self) -> Path:
+        return self.folder / "detector.tflite"
+
+
+def run(
+    *,
+    source: Data,
+    target: Data,
+    out: str | Path,
+    validation: Data | None = None,
+    arch: str | Architecture = "compact",
+    method: Methods = "auto",
+    steps: int | None = None,
+    adapt_steps: int | None = None,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Run:
+    """Turn labelled source audio and unlabelled target audio into a detector for the target.
+
+    ``out`` gets ``model/``, ``saved_model/`` and ``detector.tflite``, and the same call resumes after an interruption.
+    The other arguments are those of :func:`train` and :func:`adapt`, whose ``steps`` is ``adapt_steps`` here.
+    """
+    require_steps(steps)
+    job, chain = Job(seed=seed, progress=progress), chain_of(method, steps=adapt_steps)
+    domains, audio = source_and_validation(source, validation, seed=seed), unlabelled(target)
+    detector = untrained(domains[0], arch, seed=seed)
+    with resumable(out, job, detector, *domains, audio, steps, chain) as (folder, job):
+        assert folder
+        problem = problem_of(detector, *domains, audio, progress=progress)
+        detector = fit_source(detector, problem.source, problem.validation, job, steps=steps)
+        adapted = chain(detector, problem, job.named("Adapting"))
+        save_detector(adapted, folder / "model")
+        export_detector(adapted, folder, progress=progress)
+    return Run(detector, adapted, Path(out))
