@@ -54,7 +54,7 @@ def check_agreement(exact: Engine, rough: Engine, recordings: Iterable[Recording
         blocks = tee(recording.blocks(exact.spec.sample_rate))
         for pair in zip(updates(exact, blocks[0]), updates(rough, blocks[1]), strict=True):
             a, b = (update.scores > own for update, own in zip(pair, thresholds, strict=True))
-            both, either = both + 2 * np.count_nonzero(a & b), either + np.count_nonzero(a) + np.count_nonzero(b)
+            both, either = both + 2 * (a & b).sum(), either + a.sum() + b.sum()
     if not either:
         raise InputError("the detector finds nothing in the audio to check on; give audio that holds its events")
     if (f1 := both / either) < MIN_AGREEMENT:

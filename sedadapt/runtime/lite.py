@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from sedadapt.runtime.spec import Spec
 
 METADATA_NAME = b"sedadapt"
 MAX_FILE_BYTES = 1 << 30
+
+_SILENCING = threading.Lock()  # Two threads that redirect standard error at once could leave it so.
 
 
 def load_lite(path: str | Path) -> Engine:
@@ -54,7 +57,7 @@ class LiteStep:
 
     def __init__(self, content: bytes, spec: Spec) -> None:
         self._arguments = content, spec
-        with silenced():
+        with _SILENCING, silenced():
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             runner = self._interpreter.get_signature_runner(STREAM)
             tensors = runner.get_input_details() | runner.get_output_details()

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -22,7 +23,7 @@ from sedadapt.workflows.sources import Source
 
 _CONNECT_SECONDS = 10
 _GROUP_BYTES = 16 << 20
-_WORTH_WORKERS_BYTES = 64 << 20
+_WORTH_WORKERS_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ _worker_engine: Engine
 def _start_worker(engine: Engine, parent: int) -> None:
     global _worker_engine
     _worker_engine = engine
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
 
     def leave_with_parent() -> None:
         while os.getppid() == parent:

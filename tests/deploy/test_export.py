@@ -103,7 +103,8 @@ sys.modules["sedadapt"] = None
 import json, numpy as np, tensorflow as tf
 signatures = tf.saved_model.load(sys.argv[1]).signatures
 scores = signatures["serving_default"](waveform=np.frombuffer(sys.stdin.buffer.read(), "f"))["scores"]
-print(json.dumps([sorted(signatures), json.loads(signatures["metadata"]()["json"].numpy()), scores.numpy().tolist()]))"""
+metadata = json.loads(signatures["metadata"]()["json"].numpy())
+print(json.dumps([sorted(signatures), metadata, scores.numpy().tolist()]))"""
     output = subprocess.check_output([sys.executable, "-c", code, exported.saved_model], input=audio.tobytes())
     names, metadata, scores = json.loads(output)
     assert names == ["metadata", "serving_default", "stream", "whole_clip"]
