@@ -23,6 +23,7 @@ _HOMES = {
     "Wasserstein": "adaptation.adversarial",
     "adapt": "workflows.adapt",
     "architecture": "models.architectures",
+    "benchmark": "workflows.benchmark",
     "convert": "workflows.convert",
     "demo": "workflows.demo",
     "detect": "workflows.detect",

@@ -1,7 +1,10 @@
 """Methods by name, and the chain that puts them together."""
 
+import ast
 import logging
+import math
 import pkgutil
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, TypeAlias
@@ -72,12 +75,15 @@ METHODS: dict[str, Callable[[], Method]] = {
 }
 
 Methods: TypeAlias = str | Method | Sequence[str | Method]
-"""A method, a name, ``module:Class`` for your own, or several of these in a list or joined by ``+``."""
+"""A method, a name, ``module:Class`` for your own, or several of these in a list or joined by ``+``.
+
+Settings may follow a name, as in ``adversarial(learning_rate=1e-5, label_weight=10)``."""
 
 
 def chain_of(methods: Methods, *, steps: int | None = None) -> Chain:
     """The chain that ``methods`` stands for. ``steps`` is shared among its stages in their usual proportions."""
-    parts = methods.split("+") if isinstance(methods, str) else methods if isinstance(methods, Sequence) else [methods]
+    parts = re.split(r"\+(?!\d)", methods) if isinstance(methods, str) else methods  # Not the + of 1e+3.
+    parts = parts if isinstance(parts, Sequence) else [parts]
     stages = [_named(part.strip()) if isinstance(part, str) else part for part in parts]
     if not stages:
         raise InputError("expected at least one method")
@@ -100,12 +106,36 @@ def _scaled(method: Any, factor: float) -> Any:
     return method
 
 
-def _named(name: str) -> Method:
-    if name in METHODS:
-        return METHODS[name]()
-    if ":" not in name:
+def _named(text: str) -> Method:
+    name, bracket, rest = text.partition("(")
+    name = name.strip()
+    if name not in METHODS and ":" not in name:
         raise InputError(f"expected a method among {', '.join(METHODS)}, or module:Class; got {name!r}")
+    settings = _settings(name, rest) if bracket else {}
     try:
-        return pkgutil.resolve_name(name)()
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{name}: cannot be loaded as a method: {error}") from error
+        return (METHODS.get(name) or pkgutil.resolve_name(name))(**settings)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(f"{text}: cannot be loaded as a method: {error}") from error
+
+
+def _settings(name: str, text: str) -> dict[str, Any]:
+    """What follows a name's opening bracket, read as literals and never run. Ours are held to their defaults' types."""
+    try:
+        call: Any = ast.parse(f"f({text}", mode="eval").body
+        settings = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+        if call.args or call.func.id != "f" or None in settings or len(settings) < len(call.keywords):
+            raise ValueError
+    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError):
+        raise InputError(f"{name}({text}: expected settings as NAME(key=value, ...), with plain values") from None
+    if name not in METHODS:
+        return settings
+    kinds = {bool: "True or False", int: "a whole number from 1", float: "a number from 0"}
+    known = {key: type(value) for key, value in vars(METHODS[name]()).items() if type(value) in kinds}
+    known = {} if name == "auto" else known
+    for key, value in settings.items():
+        if key not in known:
+            raise InputError(f"{name} has no setting {key!r}; it has {', '.join(known) or 'none'}")
+        kind = known[key]
+        if type(value) not in (kind, int if kind is float else kind) or not (kind is int) <= value < math.inf:
+            raise InputError(f"{name}: expected {kinds[kind]} for {key}, got {value!r}")
+    return settings

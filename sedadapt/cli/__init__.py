@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from sedadapt.cli.benchmark import benchmark
 from sedadapt.cli.convert import convert
 from sedadapt.cli.detect import detect
 from sedadapt.cli.evaluate import evaluate
@@ -33,6 +34,7 @@ COMMANDS: list = [
     evaluate,
     convert,
     mix,
+    benchmark,
 ]
 for command in COMMANDS:
     app.command()(command)

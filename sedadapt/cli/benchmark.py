@@ -1,0 +1,73 @@
+"""``sedadapt benchmark``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sedadapt
+from sedadapt.cli.terminal import printable, progress_bars
+from sedadapt.cli.training import AdaptSteps, Arch, FrameRate, MaxHz, MinHz, SampleRate, Steps
+from sedadapt.errors import InputError
+
+
+def benchmark(
+    domains: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="DOMAIN...",
+            help="A folder with train, validation and test in it, or tfds:NAME/CONFIG. Put NAME= first to rename it.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables; give it again to resume.")],
+    pair: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE:TARGET", help="Repeat for more; by default, every pair.")
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(help="As in adapt, such as 'adversarial(label_weight=10)'. Repeat for more; by default auto."),
+    ] = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Repeat for more; by default 0, 1 and 2.")] = None,
+    split: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[DOMAIN.]ROLE=SPLIT",
+            help="The split for train, validation, adaptation or test. Tune with test=validation.",
+        ),
+    ] = None,
+    arch: Arch = "compact",
+    steps: Steps = None,
+    adapt_steps: AdaptSteps = None,
+    target_trained: Annotated[bool, typer.Option(help="Add a model that has the target's labels.")] = True,
+    cache: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where models and scores are kept; by default in --out.")
+    ] = None,
+    sample_rate: SampleRate = None,
+    frame_rate: FrameRate = None,
+    min_hz: MinHz = None,
+    max_hz: MaxHz = None,
+) -> None:
+    """Compare methods on pairs of labelled domains."""
+    if malformed := [each for each in split or () if "=" not in each]:
+        raise InputError(f"expected --split ROLE=SPLIT, such as test=validation; got {malformed[0]!r}")
+    chosen = sedadapt.architecture(
+        arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
+    )
+    with progress_bars() as progress:
+        result = sedadapt.benchmark(
+            domains,
+            out=out,
+            pairs=pair or (),
+            methods=method or "auto",
+            seeds=seed or (0, 1, 2),
+            splits=dict(each.split("=", 1) for each in split or ()),
+            arch=chosen,
+            steps=steps,
+            adapt_steps=adapt_steps,
+            target_trained=target_trained,
+            cache=cache,
+            progress=progress,
+        )
+    print("\nClass-mean F1 on 100 ms segments of the target:\n")
+    print(*map(printable, result.table().split("\n")), sep="\n")
+    print("\n" + printable(f"Wrote {out}: results.md, results.csv, trials.csv, settings.csv"))
