@@ -17,6 +17,7 @@ setup(
         "av>=17",
         "filelock>=3.12",
         "importlib_resources",
+        "jinja2>=3.1",
         "keras>=3.13",
         "loky>=3.5",
         "matplotlib>=3.8",

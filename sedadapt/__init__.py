@@ -27,6 +27,7 @@ _HOMES = {
     "convert": "workflows.convert",
     "demo": "workflows.demo",
     "detect": "workflows.detect",
+    "diagnose": "workflows.diagnose",
     "evaluate": "workflows.evaluate",
     "export": "workflows.export",
     "frame_scores": "workflows.detect",

@@ -7,6 +7,7 @@ import typer
 from sedadapt.cli.benchmark import benchmark
 from sedadapt.cli.convert import convert
 from sedadapt.cli.detect import detect
+from sedadapt.cli.diagnose import diagnose
 from sedadapt.cli.evaluate import evaluate
 from sedadapt.cli.export import export
 from sedadapt.cli.listen import listen
@@ -32,6 +33,7 @@ COMMANDS: list = [
     detect,
     listen,
     evaluate,
+    diagnose,
     convert,
     mix,
     benchmark,

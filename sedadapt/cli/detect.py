@@ -16,6 +16,9 @@ def detect(
     out: Annotated[Path, typer.Option(help="The file to make: .tsv, .txt (Audacity), .selections.txt or .jsonl.")],
     format: Annotated[str | None, typer.Option(help="tsv, audacity, raven or jsonl, whatever --out ends in.")] = None,
     scores: Annotated[Path | None, typer.Option(help="A folder to make, with each recording's frame scores.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="A folder to make, with a picture of each recording; or one .png, .svg or .pdf.")
+    ] = None,
     threshold: Thresholds = None,
     workers: Annotated[int | None, typer.Option(help="Files to scan at once; by default, one for each core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
@@ -29,6 +32,7 @@ def detect(
             out=out,
             format=format,
             scores=scores,
+            plot=plot,
             thresholds=thresholds,
             workers=workers,
             scheduler=scheduler,

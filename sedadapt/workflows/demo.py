@@ -1,6 +1,6 @@
 """``demo``: the whole job on synthetic sounds, with no download."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from sedadapt.data.synthetic import synthetic_domain
 from sedadapt.metrics import Scores, segment_scores
 from sedadapt.outputs import require_new
 from sedadapt.progress import Progress, no_progress
+from sedadapt.report.page import REPORT_FILE
 from sedadapt.workflows.detect import detect
 from sedadapt.workflows.run import Run, run
 
@@ -45,10 +46,10 @@ def demo(*, out: str | Path | None = None, steps: int = 400, seed: int = 0, prog
     )
     test = synthetic_domain("site", "test", minutes=3, seed=seed)
     found = [detect(model, test.unlabelled()) for model in (result.unadapted, result.tflite)]
-    return Demo(
-        result,
-        *(
-            segment_scores(test.labels, each.labels, durations=each.durations_seconds, segment_seconds=0.1)
-            for each in found
-        ),
+    before, after = (
+        segment_scores(test.labels, each.labels, durations=each.durations_seconds, segment_seconds=0.1)
+        for each in found
     )
+    report = replace(result.report, synthetic=True, test_scores=(before, after))
+    report.write(out / REPORT_FILE, replace=True)
+    return Demo(replace(result, report=report), before, after)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from sedadapt.runtime.loop import stream_scores
 from sedadapt.workflows.batch import Outcome, Task, opened, run_tasks
 from sedadapt.workflows.convert import _format_of
 from sedadapt.workflows.journal import Journal
+from sedadapt.workflows.pictures import draw, new_pictures
 from sedadapt.workflows.sources import Audio, Model, Source, engine_of, named_sources
 
 log = logging.getLogger(__name__)
@@ -56,6 +58,7 @@ def detect(
     out: str | Path | None = None,
     format: str | None = None,
     scores: str | Path | None = None,
+    plot: str | Path | None = None,
     thresholds: Mapping[str, float] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -69,6 +72,8 @@ def detect(
         out: A label file to write. With it, the same call resumes after an interruption.
         format: ``tsv``, ``audacity``, ``raven`` or ``jsonl``; by default, from the ending of ``out``, or else ``tsv``.
         scores: A folder to make, with each recording's frame scores.
+        plot: A folder to make, with a picture of each recording and its events; for one recording, also a ``.png``,
+            ``.jpg``, ``.svg`` or ``.pdf`` file.
         thresholds: From 0 to 1, by class, in place of the detector's own. Lower finds more.
         workers: How many files to scan at once with a ``.tflite``; by default, one for each core.
         scheduler: The address of a Dask scheduler whose workers see the same paths.
@@ -77,13 +82,14 @@ def detect(
     Raises:
         UnreadableAudioError: After everything else is written, if only some recordings can be read.
     """
-    out, scores = (None if path is None else Path(path) for path in (out, scores))
-    format = _checked_outputs(out, format, scores)
+    out, scores, plot = (None if path is None else Path(path) for path in (out, scores, plot))
+    format = _checked_outputs(out, format, scores, plot)
     if workers is not None and workers < 1:
         raise InputError(f"expected at least 1 worker, got {workers}")
     sources = named_sources(audio)
     engine = engine_of(model, thresholds)
     with ExitStack() as stack:
+        pictures = stack.enter_context(new_pictures(plot, sources)) if plot else None
         job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out else None
         work = stack.enter_context(work_folder(out, job=job)) if out else None
         folder = stack.enter_context(new_folder(scores, job=job)).absolute() if scores else None
@@ -119,6 +125,8 @@ def detect(
             raise OutputError(f"{scores}: the workers do not share this folder, so their scores did not arrive")
         done = {name: done[name] for name in sources if name in done}
         labels = {name: outcome.events for name, outcome in done.items()}
+        if pictures:
+            draw(pictures, sources, labels, engine.spec.sample_rate, progress)
         if out:
             write_labels(out, labels, format=format, audio=_audio_files(sources, done))
     result = Detections(labels, engine.spec.classes, {name: each.duration_seconds for name, each in done.items()})
@@ -138,13 +146,12 @@ def frame_scores(model: Model, audio: Audio) -> dict[str, FrameScores]:
     return results
 
 
-def _checked_outputs(out: Path | None, format: str | None, scores: Path | None) -> str:
-    for path in filter(None, (out, scores)):
+def _checked_outputs(out: Path | None, format: str | None, *others: Path | None) -> str:
+    for path in (paths := list(filter(None, (out, *others)))):
         require_new(path)
-    if out and scores:
-        first, second = sorted((out.resolve(), scores.resolve()))
-        if second.is_relative_to(first):
-            raise InputError(f"{out} and {scores}: one lies in the other; give --scores a folder of its own")
+    for first, second in permutations(paths, 2):
+        if first.resolve().is_relative_to(second.resolve()):
+            raise InputError(f"{first} and {second}: one lies in the other; give each a file or folder of its own")
     format = format or (_format_of(out) if out and out.suffix.lower() in (".txt", ".jsonl") else "tsv")
     require_format(format)
     return format

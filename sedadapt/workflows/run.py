@@ -9,6 +9,7 @@ from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
+from sedadapt.report.page import REPORT_FILE, Report
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import fit_source
 from sedadapt.workflows.adapt import problem_of
@@ -19,11 +20,12 @@ from sedadapt.workflows.train import untrained
 
 @dataclass(frozen=True)
 class Run:
-    """The detector before and after adaptation, and the folder that holds the second."""
+    """The detector before and after adaptation, the folder that holds the second, and what its report shows."""
 
     unadapted: Detector
     adapted: Detector
     folder: Path
+    report: Report
 
     @property
     def tflite(self) -> Path:
@@ -45,8 +47,9 @@ def run(
 ) -> Run:
     """Turn labelled source audio and unlabelled target audio into a detector for the target.
 
-    ``out`` gets ``model/``, ``saved_model/`` and ``detector.tflite``, and the same call resumes after an interruption.
-    The other arguments are those of :func:`train` and :func:`adapt`, whose ``steps`` is ``adapt_steps`` here.
+    ``out`` gets ``model/``, ``saved_model/``, ``detector.tflite`` and ``report.html``, and the same call resumes after
+    an interruption. The other arguments are those of :func:`train` and :func:`adapt`, whose ``steps`` is
+    ``adapt_steps`` here.
     """
     require_steps(steps)
     job, chain = Job(seed=seed, progress=progress), chain_of(method, steps=adapt_steps)
@@ -59,4 +62,6 @@ def run(
         adapted = chain(detector, problem, job.named("Adapting"))
         save_detector(adapted, folder / "model")
         export_detector(adapted, folder, progress=progress)
-    return Run(detector, adapted, Path(out))
+        report = Report.of(detector, adapted, domains[0].unlabelled(), audio, progress=progress)
+        report.write(folder / REPORT_FILE)
+    return Run(detector, adapted, Path(out), report)

@@ -1,0 +1,53 @@
+"""A sample of a domain whose cost does not grow with the domain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from sedadapt.data.domain import Domain
+from sedadapt.data.memory import cut
+
+MOST_DECODED_SECONDS = 3600
+"""Recordings are decoded from their start, so a long one is sampled only as far as its share of this reaches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Float32 ``[samples]`` from the recording called ``name``."""
+
+    name: str
+    start_seconds: float
+    samples: np.ndarray
+    sample_rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.sample_rate
+
+
+def starts_only(domain: Domain) -> bool:
+    """Whether the later part of some long recordings is out of reach of :func:`excerpts`."""
+    longest = max(recording.duration_seconds for recording in domain.recordings)
+    return domain.duration_seconds > MOST_DECODED_SECONDS and longest > 60
+
+
+def excerpts(domain: Domain, *, count: int, seconds: float, sample_rate: int | None = None) -> Iterator[Excerpt]:
+    """Up to ``count`` excerpts of up to ``seconds``, spread over a domain; all of it, if it has no more than that.
+
+    Without a ``sample_rate``, each has its recording's own.
+    """
+    durations = np.array([recording.duration_seconds for recording in domain.recordings])
+    available = np.ceil(durations / seconds).astype(int)
+    shares = np.diff(np.round(np.cumsum(available) * min(1, count / max(available.sum(), 1))), prepend=0).astype(int)
+    for index in np.flatnonzero(shares):
+        recording, share = domain.recordings[index], shares[index]
+        rate = sample_rate or recording.sample_rate
+        reach = min(available[index], max(share, int(MOST_DECODED_SECONDS * share / shares.sum() / seconds)))
+        length = round(seconds * rate)
+        starts = ((np.arange(share) + 0.5) * reach // share).astype(int) * length
+        parts = cut(recording.blocks(rate), [(start, start + length) for start in starts])
+        for number, blocks in groupby(parts, itemgetter(0)):
+            yield Excerpt(recording.name, starts[number] / rate, np.concatenate([block for _, block in blocks]), rate)

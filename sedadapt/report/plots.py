@@ -1,0 +1,117 @@
+"""Figures, drawn without pyplot, so that no window opens and the caller's own figures are left alone."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sedadapt.data.diagnosis import Diagnosis, hz_text
+from sedadapt.data.profile import CENTRES_HZ, SILENCE_DB
+from sedadapt.events import Event
+from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram, runs
+
+COLOURS = ("#2563eb", "#ea580c", "#0d9488", "#9333ea", "#db2777", "#65a30d", "#0891b2", "#a16207")
+PLOT_COLUMNS = 1600
+MOST_LANES = 30
+
+_STYLE = {
+    "text.parse_math": False,  # A name with dollar signs is no formula.
+    "figure.constrained_layout.use": True,
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#c5cbd6",
+    "grid.color": "#edf0f5",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sedadapt",
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), "#475467"),
+}
+
+
+@contextmanager
+def _figure(file: Path | BytesIO, width: float, height: float) -> Iterator[Figure]:
+    """Yield a figure, in inches, and save it: as its ending says, or to memory as SVG."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield (figure := Figure((width, height), dpi=150))
+        if isinstance(file, Path):
+            figure.savefig(file)
+        else:
+            figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+
+
+def spectra(diagnosis: Diagnosis) -> bytes:
+    """An SVG of each domain's range from its background to its loud sounds."""
+    profiles = {"Source": diagnosis.source, "Target": diagnosis.target}
+    top = max(profile.loud_db.max() for profile in profiles.values())
+    with _figure(file := BytesIO(), 4.8, 3.7) as figure:
+        axes = figure.subplots()
+        for (name, profile), colour in zip(profiles.items(), COLOURS, strict=False):
+            last = np.flatnonzero(profile.loud_db > SILENCE_DB).max(initial=1)  # This band is cut short.
+            hz, loud, floor = CENTRES_HZ[:last], profile.loud_db[:last], profile.floor_db[:last]
+            axes.fill_between(hz, floor, loud, color=colour, alpha=0.1, linewidth=0)
+            axes.plot(hz, loud, color=colour, linewidth=2, label=f"{name}, loud sounds")
+            axes.plot(hz, floor, ":", color=colour, label=f"{name}, background")
+        axes.set(xscale="log", xmargin=0, ylim=(max(axes.get_ylim()[0], top - 100), top + 5))
+        axes.set_ylabel("dBFS in a sixth of an octave")
+        ticks = [hz for hz in (100, 300, 1e3, 3e3, 1e4, 3e4, 1e5) if hz < axes.get_xlim()[1]]
+        axes.set_xticks(ticks, map(hz_text, ticks))
+        axes.minorticks_off()
+        axes.grid()
+        figure.legend(loc="outside lower center", ncols=2)
+    return file.getvalue()
+
+
+def curve(rounds: Sequence[dict[str, float]]) -> bytes:
+    """An SVG of a training curve, with a line for each figure that its rounds logged."""
+    with _figure(file := BytesIO(), 3.4, 2.6) as figure:
+        axes = figure.subplots()
+        for key in (key for key in rounds[0] if key != "step"):
+            label = "source validation F1" if key == "validation_f1" else key.replace("_", " ")
+            axes.plot(*zip(*((each["step"], each[key]) for each in rounds), strict=True), ".-", label=_shown(label))
+        axes.update_datalim([(0, 0)])
+        axes.autoscale()
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.set_xlabel("Step")
+        axes.grid()
+        axes.set_ylim(top=1.4 * axes.get_ylim()[1])  # Room for the legend.
+        axes.legend(fontsize=9, loc="upper right", labelspacing=0.2)
+    return file.getvalue()
+
+
+def plot_events(file: Path, name: str, picture: Spectrogram, seconds: float, events: Sequence[Event]) -> None:
+    """Draw a recording above a lane for each class found in it. An event is at least one column wide."""
+    counts = Counter(event.label for event in events)
+    lanes = {label: np.zeros(PLOT_COLUMNS, bool) for label, _ in sorted(counts.most_common(MOST_LANES))}
+    for event in events:
+        if event.label in lanes:
+            first = min(int(event.onset_seconds / seconds * PLOT_COLUMNS), PLOT_COLUMNS - 1)
+            lanes[event.label][first : max(first + 1, round(event.offset_seconds / seconds * PLOT_COLUMNS))] = True
+    unit, size = ("Hours", 3600) if seconds > 7200 else ("Minutes", 60) if seconds > 300 else ("Seconds", 1)
+    end, rows = seconds / size, max(1, len(lanes))
+    with _figure(file, 12, 3.7 + 0.3 * rows) as figure:
+        above, below = figure.subplots(2, sharex=True, height_ratios=(3, 0.3 * rows))
+        above.imshow(picture.shades, COLOUR_MAP, vmin=0, vmax=1, aspect="auto", extent=(0, end, 0, 1))
+        above.set_yticks([height for _, height in picture.ticks()], [hz_text(hz) for hz, _ in picture.ticks()])
+        above.set_title(_shown(name, 90), loc="left")
+        hidden = f", {len(counts) - len(lanes)} rarer classes not drawn" * (len(counts) > len(lanes))
+        above.set_title(f"events: {len(events):,}{hidden}", loc="right", fontsize=10)
+        for row, active in enumerate(lanes.values()):
+            bars = [(start, stop - start) for start, stop in runs(active) * end / PLOT_COLUMNS]
+            below.broken_barh(bars, (row - 0.35, 0.7), color=COLOURS[row % len(COLOURS)], linewidth=0.3)
+        below.set_yticks(range(len(lanes)), [f"{_shown(label)} ({counts[label]:,})" for label in lanes])
+        below.set(xlim=(0, end), ylim=(rows - 0.5, -0.5), xlabel=unit)
+
+
+def _shown(text: str, most: int = 30) -> str:
+    """Users' text on one line, with its middle left out if it is long."""
+    text = "".join(letter if letter.isprintable() else "?" for letter in text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
