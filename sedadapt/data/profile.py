@@ -61,7 +61,8 @@ class Profile:
         """Measure at most 20 minutes. What lies above ``max_hz`` counts as silence."""
         task, powers, seconds, clipped = f"Measuring {domain.name}", [], 0.0, 0.0
         for excerpt in excerpts(domain, count=_EXCERPTS, seconds=_EXCERPT_SECONDS):
-            rate, size = excerpt.sample_rate, round(_FRAME_SECONDS * excerpt.sample_rate)
+            rate = excerpt.sample_rate
+            size = int(np.clip(len(excerpt.samples), 4, _FRAME_SECONDS * rate))
             frames = np.resize(excerpt.samples, (max(1, len(excerpt.samples) // size), size))
             powers.append(band_power(frames, rate, np.minimum(EDGES_HZ, max_hz or np.inf)))
             seconds, clipped = seconds + excerpt.seconds, clipped + _clipped_samples(excerpt.samples) / rate

@@ -40,7 +40,7 @@ def excerpts(domain: Domain, *, count: int, seconds: float, sample_rate: int | N
     Without a ``sample_rate``, each has its recording's own.
     """
     durations = np.array([recording.duration_seconds for recording in domain.recordings])
-    available = np.ceil(durations / seconds).astype(int)
+    available = np.maximum(np.ceil(durations / seconds - 0.1), durations > 0).astype(int)  # No scraps at the ends.
     shares = np.diff(np.round(np.cumsum(available) * min(1, count / max(available.sum(), 1))), prepend=0).astype(int)
     for index in np.flatnonzero(shares):
         recording, share = domain.recordings[index], shares[index]
