@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sedadapt.errors import OutputError, SedadaptError
+from sedadapt.errors import InputError, OutputError
 
 _JOB = ".job.json"
 _LOCK = ".lock"
@@ -65,7 +65,7 @@ def work_folder(out: Path, *, job: object = None) -> Iterator[Path]:
             (work / _JOB).write_text(stamp)
             yield work / "work"
         resumable = False
-    except SedadaptError:
+    except InputError:
         resumable = False
         raise
     except OSError as error:

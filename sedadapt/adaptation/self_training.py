@@ -64,6 +64,6 @@ class SelfTraining:
 
             return batch
 
-        trainer = Supervised(adapted, learning_rate=K.get("lr", 0.6) * adapted.learning_rate, steps=self.steps)
+        trainer = Supervised(adapted, learning_rate=K.get("lr", 0.6) * adapted.learning_rate, steps=self.steps, frozen=K.get('frz', 0))
         curve = fit_rounds(trainer, relabelled, job, steps=self.steps, rounds=self.rounds)
         return problem.probe.calibrated(adapted.with_curve(self.name, curve))

@@ -32,7 +32,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
 SampleRate = Annotated[int | None, typer.Option(metavar="HZ", help="The detector's sample rate; 16000 for compact.")]
 FrameRate = Annotated[float | None, typer.Option(metavar="HZ", help="Decisions per second; 25 for compact.")]
 MinHz = Annotated[float | None, typer.Option(metavar="HZ", help="The bottom of the band range.")]
-MaxHz = Annotated[float | None, typer.Option(metavar="HZ", help="The top of the band range; half the sample rate.")]
+MaxHz = Annotated[float | None, typer.Option(metavar="HZ", help="The top of the band range.")]
 
 
 def demo(

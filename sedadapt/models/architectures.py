@@ -28,7 +28,7 @@ class Architecture:
 
     name: str = "custom"
     front_end: FrontEnd = FrontEnd(
-        sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=8000
+        sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=7400
     )
     mapping: Callable[[int], keras.Model]
     classifier: Callable[[int, int], keras.Model]
@@ -107,7 +107,7 @@ COMPACT = Architecture(
     mapping=compact_mapping,
     classifier=compact_classifier,
     sequence_frames=80,
-    look_ahead_frames=8,
+    look_ahead_frames=7,
     learning_rate=1e-2,
 )
 ACRNN = Architecture(
@@ -142,7 +142,7 @@ def architecture(
         sample_rate: The rate that audio is resampled to. Frames keep their duration.
         frame_rate: Decisions per second. The analysis window shrinks or grows in proportion.
         mel_min_hz: The bottom of the lowest band.
-        mel_max_hz: The top of the highest band; half the sample rate unless given.
+        mel_max_hz: The top of the highest band; unless given, it follows the sample rate.
     """
     if isinstance(arch, str):
         if arch not in ARCHITECTURES:
@@ -167,7 +167,7 @@ def architecture(
         hop_samples=hop,
         window_samples=window,
         mel_min_hz=lowest_hz if mel_min_hz is None else mel_min_hz,
-        mel_max_hz=rate / 2 if mel_max_hz is None else mel_max_hz,
+        mel_max_hz=old.mel_max_hz * rate / old.sample_rate if mel_max_hz is None else mel_max_hz,
     )
     return replace(arch, front_end=front_end)
 

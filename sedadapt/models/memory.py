@@ -12,6 +12,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+RETENTION = 0.96
+"""The share of its state that the GRU can carry over a step, so that a long stream's state is like a short one's."""
+
 
 class Memory:
     """The state of a stream, ``[1, size]``, which layers read and write in the order that they run."""
@@ -70,7 +73,7 @@ class Past(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("sedadapt")
 class OneWayGRU(keras.layers.Layer):
-    """A forward GRU, ``[batch, time, features]`` to ``[batch, time, units]``, with Keras's equations and weights.
+    """A forward GRU, ``[batch, time, features]`` to ``[batch, time, units]``, whose state fades.
 
     Keras's own layer multiplies its inputs step by step. This one does so once, outside the loop.
     """
@@ -110,7 +113,7 @@ def _gates(drive: tf.Tensor, echo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.
 
 def _advance(state: tf.Tensor, drive: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     update, _, candidate = _gates(drive, tf.matmul(state, kernel))
-    return candidate + update * (state - candidate)
+    return candidate + update * (RETENTION * state - candidate)
 
 
 def _scan(drives: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
@@ -126,7 +129,7 @@ def _scan_backwards(drives: tf.Tensor, kernel: tf.Tensor, states: tf.Tensor, ups
     echo = tf.matmul(before, kernel)
     update, reset, candidate = _gates(drives, echo)
     by_candidate = (1 - update) * (1 - candidate**2)
-    by_update = (before - candidate) * update * (1 - update)
+    by_update = (RETENTION * before - candidate) * update * (1 - update)
     by_reset = by_candidate * echo[..., -kernel.shape[0] :] * reset * (1 - reset)
     by_echo = tf.concat([by_update, by_reset, by_candidate * reset], 2)
 
@@ -134,7 +137,7 @@ def _scan_backwards(drives: tf.Tensor, kernel: tf.Tensor, states: tf.Tensor, ups
         total = later[1] + now[0]
         return total, total * now[1] + tf.matmul(tf.tile(total, (1, 3)) * now[2], kernel, transpose_b=True)
 
-    steps = [tf.transpose(x, (1, 0, 2)) for x in (upstream, update, by_echo)]
+    steps = [tf.transpose(x, (1, 0, 2)) for x in (upstream, RETENTION * update, by_echo)]
     totals, _ = tf.scan(back, steps, (tf.zeros_like(states[:, 0]),) * 2, reverse=True)
     totals = tf.tile(tf.transpose(totals, (1, 0, 2)), (1, 1, 3))
     return [totals * tf.concat([by_update, by_reset, by_candidate], 2), tf.einsum("btu,btv->uv", before, totals * by_echo)]

@@ -38,7 +38,7 @@ def stacked(*batches: Batch) -> Batch:
     return Batch(np.concatenate([b.power for b in batches]), np.concatenate([b.active for b in batches]))
 
 
-def decibels(rng: Generator, low: float, high: float, examples: int) -> np.ndarray:
+def decibels(rng: Generator, low: float, high: float | np.ndarray, examples: int) -> np.ndarray:
     """A power gain for each example, uniform in decibels."""
     return (10 ** (rng.uniform(low, high, (examples, 1, 1)) / 10)).astype(np.float32)
 
@@ -110,17 +110,16 @@ def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
     return batch.scaled(10 ** (-np.minimum(loss_db, 80) * (rng.random((examples, 1)) < share) / 10)[:, None])
 
 
-def steady_noise(rng: Generator, like: Batch) -> Batch:
-    """Noise of a random colour, with a mean power of 1 and no events."""
-    examples, _, bands = like.power.shape
+def steady_noise(tape: LabelledTape, rng: Generator, examples: int, frames: int, *, most_db: np.ndarray) -> Batch:
+    """Noise of a random colour and with no events, from 25 dB below a tape's level to ``most_db`` above it."""
+    _, hops, bands = tape.power.shape
     place = np.linspace(0, 1, bands)
-    colour = curves(rng, examples, bands, 5, 8) * 10 ** (rng.uniform(-4, 0.5, (examples, 1)) * place)
-    bins = (1 + 6 * place**2).astype(np.float32)  # Wider bands average more bins, and so flicker less.
-    flicker = np.maximum(
-        1 - 1 / (9 * bins) + rng.standard_normal(like.power.shape, np.float32) / np.sqrt(9 * bins), 0.1
-    )
-    power = flicker * flicker * flicker * (colour / colour.mean(1, keepdims=True)).astype(np.float32)[:, None]
-    return Batch(power, np.zeros_like(like.active))
+    colour = curves(rng, examples, bands, 5, 8) ** rng.random((examples, 1))
+    colour = colour * 10 ** (rng.uniform(-4, 1, (examples, 1)) * place)
+    spread = (1 / np.sqrt(9 + 70 * place**2)).astype(np.float32)  # Wider bands average more bins, and flicker less.
+    flicker = np.maximum(1 - spread**2 + spread * rng.standard_normal((examples, frames * hops, bands), np.float32), 0.1)
+    noise = Batch(flicker * flicker * flicker, np.zeros((examples, frames, tape.active.shape[1]), np.float32))
+    return noise.scaled((colour / colour.mean(1, keepdims=True))[:, None] * tape.level * decibels(rng, -25, most_db, examples))
 
 
 def with_edges(batch: Batch, rng: Generator) -> Batch:
@@ -129,7 +128,7 @@ def with_edges(batch: Batch, rng: Generator) -> Batch:
     power, active, hops = batch.power.copy(), batch.active.copy(), batch.power.shape[1] // frames
     for example in np.flatnonzero(rng.random(examples) < 0.15):
         edge = rng.choice([0, rng.integers(frames)])
-        click = power[example].mean() * 10 ** rng.uniform(-2, 1.5) / np.arange(1, power.shape[2] + 1) ** 2
+        click = power[example].mean() * 10 ** rng.uniform(-2, 4) / np.arange(1, power.shape[2] + 1) ** 2
         if edge:
             power[example, edge * hops + 1 :], active[example, edge:] = 0, 0
         power[example, edge * hops] += click
@@ -138,8 +137,8 @@ def with_edges(batch: Batch, rng: Generator) -> Batch:
 
 def source_examples(tape: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
     """What a detector learns from before it knows its target: varied examples at many levels, some in steady noise."""
-    batch = varied(tape, rng, examples, frames).only(rng.random(examples) > 0.06)
-    noise = steady_noise(rng, batch).scaled(tape.level * decibels(rng, -25, 8, examples))
-    batch = batch + noise.only(rng.random(examples) < K.get("noise", 0.6))
+    eventful = rng.random(examples) > 0.1
+    noise = steady_noise(tape, rng, examples, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
+    batch = varied(tape, rng, examples, frames).only(eventful) + noise.only(rng.random(examples) < np.where(eventful, 0.6, 0.9))
     batch = muffled(batch, rng, share=K.get("muff", 0.2))
     return with_edges(batch.scaled(decibels(rng, -12, 12, examples)), rng)

@@ -129,4 +129,6 @@ def _dataset(batches: Batches, job: Job, first: int, last: int) -> tf.data.Datas
         arrays = tf.numpy_function(make, [step], [tf.float32] * len(shapes))
         return {name: tf.ensure_shape(array, shapes[name]) for name, array in zip(shapes, arrays, strict=True)}
 
-    return tf.data.Dataset.range(first, last).map(load).prefetch(4)
+    options = tf.data.Options()
+    options.autotune.enabled = False  # Its thread sleeps for many seconds, and each `fit` would wait for it to wake.
+    return tf.data.Dataset.range(first, last).map(load).prefetch(4).with_options(options)

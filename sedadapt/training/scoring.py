@@ -17,8 +17,8 @@ def frame_logits(detector: Detector, tape: Tape) -> np.ndarray:
     ahead = detector.look_ahead_frames or 0
     before = detector.context_frames or detector.sequence_frames // 2
     kept = detector.chunk_frames if detector.context_frames else 8 * detector.sequence_frames
-    window, starts = np.arange(-before, kept + ahead + detector.context_frames), np.arange(0, len(tape), kept)
-    logits = []
+    window, starts = np.arange(-before, kept + ahead + detector.context_frames), np.arange(0, max(len(tape), 2 * kept), kept)
+    logits = []  # Every group has at least two windows, as oneDNN is very slow on a batch of one.
     for group in np.array_split(starts, -(-len(starts) // 12)):
         power = tape.power[(group[:, None] + window) % len(tape)]
         outputs = detector.compiled_logits(power.reshape(len(group), -1, power.shape[-1])).numpy()

@@ -38,8 +38,11 @@ class Supervised(keras.Model):
     A batch may have an ``offset``, ``[examples, 1, classes]``, by which an example's logits are taught to be higher.
     """
 
-    def __init__(self, detector: Detector, *, learning_rate: float, steps: int) -> None:
+    def __init__(self, detector: Detector, *, learning_rate: float, steps: int, frozen: bool = False) -> None:
         super().__init__()
+        for layer in detector.mapping.layers:
+            if frozen and isinstance(layer, keras.layers.BatchNormalization):
+                layer.trainable = False
         self.network, self._logits = detector.model, detector.logits
         self.loss_mean = keras.metrics.Mean(name="loss")
         self.built = True
