@@ -145,7 +145,7 @@ def _colour(source: Profile, target: Profile, bands: np.ndarray) -> Finding:
     clear = np.flatnonzero(faintest >= faintest.max() - _FAINT_DB)
     gap, hz = _by_octave(target.loud_db - source.loud_db, bands[clear[0] : clear[-1] + 1])
     spread, strong, weak = float(np.ptp(gap)), float(hz[gap.argmax()]), float(hz[gap.argmin()])
-    text = "Low and high frequencies are in about the same balance."
+    text = "Where both are strong, low and high frequencies are in about the same balance."
     if differs := spread >= COLOUR_DB:
         text = (
             f"The target sounds {'brighter' if strong > weak else 'duller'}: it favours {hz_text(strong)} "

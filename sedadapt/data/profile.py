@@ -97,7 +97,7 @@ def _clipped_samples(samples: np.ndarray) -> int:
     piled, centred = 0, samples - samples.mean()
     for side in (centred, -centred):
         if (peak := side.max()) > 0.01:
-            at_peak, near_peak = (np.count_nonzero(side >= share * peak) for share in (0.999, 0.99))
+            at_peak, near_peak = (int(np.sum(side >= share * peak)) for share in (0.999, 0.99))
             piled += at_peak * (at_peak > 2 * (near_peak - at_peak) + 4)
     size = np.abs(samples)
     return int(max(piled, np.count_nonzero(size > 0.999) * (size.max() < 2)))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib.style
@@ -24,7 +25,6 @@ MOST_LANES = 30
 _STYLE = {
     "text.parse_math": False,  # A name with dollar signs is no formula.
     "figure.constrained_layout.use": True,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#c5cbd6",
@@ -74,9 +74,10 @@ def curve(rounds: Sequence[dict[str, float]]) -> bytes:
     """An SVG of a training curve, with a line for each figure that its rounds logged."""
     with _figure(file := BytesIO(), 3.4, 2.6) as figure:
         axes = figure.subplots()
-        for key in (key for key in rounds[0] if key != "step"):
+        for key, colour in zip((key for key in rounds[0] if key != "step"), cycle(COLOURS)):
             label = "source validation F1" if key == "validation_f1" else key.replace("_", " ")
-            axes.plot(*zip(*((each["step"], each[key]) for each in rounds), strict=True), ".-", label=_shown(label))
+            steps, values = ([each[name] for each in rounds] for name in ("step", key))
+            axes.plot(steps, values, ".-", color=colour, label=_shown(label))
         axes.update_datalim([(0, 0)])
         axes.autoscale()
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
