@@ -167,9 +167,12 @@ def test_keys_follow_data_and_settings(data, tiny):
         def __init__(self, rate):
             self.rate = rate
 
+    def mapping(size):
+        return lambda bands: size
+
     def variants():
         quiet, loud = (each.train for each in named_splits([data / "quiet", data / "loud"], {}).values())
-        networks = [replace(tiny, mapping=(lambda size: lambda bands: size)(size)) for size in (1, 2)]
+        networks = [replace(tiny, mapping=mapping(size)) for size in (1, 2)]
         relabelled = replace(quiet, labels=loud.labels)
         return [quiet, loud, relabelled, Plain(1), Plain(2), Deaf(), Deaf(steps=6), tiny, *networks]
 
