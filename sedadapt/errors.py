@@ -15,3 +15,7 @@ class OutputError(SedadaptError):
 
 class ExportError(SedadaptError):
     """An exported detector does not behave like the one that it came from."""
+
+
+class ClusterError(SedadaptError):
+    """Another machine that shares the work cannot be reached."""

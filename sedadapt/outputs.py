@@ -48,33 +48,36 @@ def work_folder(out: Path, *, job: object = None) -> Iterator[Path]:
     """
     require_new(out)
     work, stamp = out.with_name(f"{out.name}.partial"), json.dumps(job, default=str)
-    if work.exists() and not (work / _LOCK).exists() and (work.is_file() or any(work.iterdir())):
+    ours = (work / _LOCK).exists() or (work / _JOB).exists()
+    if work.exists() and not ours and (work.is_file() or any(work.iterdir())):
         raise OutputError(f"{work}: is in the way, and sedadapt did not make it; move it or choose another name")
-    work.mkdir(parents=True, exist_ok=True)
-    (work / _LOCK).touch()
+    keep = job is not None
     try:
-        lock = FileLock(work / _LOCK).acquire(blocking=False)
+        work.mkdir(parents=True, exist_ok=True)
+        with FileLock(work / _LOCK).acquire(blocking=False):
+            resumed = keep and (work / _JOB).exists() and (work / _JOB).read_text() == stamp
+            try:
+                if not resumed:
+                    (work / _JOB).write_text("")  # No job may resume from a folder that is half cleared.
+                    shutil.rmtree(work / "work", ignore_errors=True)
+                    (work / _JOB).write_text(stamp)
+                (work / "work").mkdir(exist_ok=True)
+                yield work / "work"
+                keep = False
+            except InputError:
+                keep = resumed
+                raise
+            finally:
+                if not keep:
+                    shutil.rmtree(work / "work", ignore_errors=True)  # First, so that what remains is known as ours.
     except Timeout:
+        keep = True
         raise OutputError(f"{work}: another sedadapt process is writing here") from None
-    resumable = job is not None
-    try:
-        with lock:
-            if not (resumable and (work / _JOB).exists() and (work / _JOB).read_text() == stamp):
-                shutil.rmtree(work / "work", ignore_errors=True)
-            (work / "work").mkdir(exist_ok=True)
-            (work / _JOB).write_text(stamp)
-            yield work / "work"
-        resumable = False
-    except InputError:
-        resumable = False
-        raise
     except OSError as error:
         raise _named(error, out) from error
     finally:
-        if resumable:
-            (work / _LOCK).touch()
-        else:
-            shutil.rmtree(work)
+        if not keep:
+            shutil.rmtree(work, ignore_errors=True)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
-"""The one training loop: rounds of ``fit`` on seeded batches, with a checkpoint after each round."""
+"""The one training loop: rounds of ``train_step`` on seeded batches, with a checkpoint after each round."""
 
 import json
+import os
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +16,7 @@ import tensorflow as tf
 from sedadapt.errors import InputError
 from sedadapt.outputs import new_file
 from sedadapt.progress import Progress, no_progress
+from sedadapt.training.distribution import Strategy, from_chief, stepping
 
 Arrays = dict[str, np.ndarray]
 Batches = Callable[[np.random.Generator], Arrays]
@@ -32,16 +35,20 @@ class Job:
         task: Its name in progress reports. Tasks that share ``checkpoints`` need different names.
         checkpoints: A folder that keeps each task's last finished round, from which the same task goes on.
         progress: Told of each step.
+        strategy: How the work is shared among devices and machines, if it is.
     """
 
     seed: int = 0
     task: str = "Training"
     checkpoints: Path | None = None
     progress: Progress = no_progress
+    strategy: Strategy | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
             raise InputError(f"expected a seed from 0 to {2**32 - 1}, got {self.seed}")
+        if self.strategy is None and tf.distribute.has_strategy():
+            raise InputError("expected a strategy as the argument strategy=, not as a scope around the call")
 
     def named(self, task: str) -> Self:
         return replace(self, task=task)
@@ -69,7 +76,7 @@ def fit_rounds(
     """Fit a compiled trainer.
 
     Args:
-        trainer: A model whose ``train_step`` takes a batch, and whose ``variables`` include its optimisers'.
+        trainer: A model whose ``train_step`` takes a batch and returns running means, with its optimisers built.
         batches: Given a round's number, returns the maker of its batches. It may look at the model so far.
         job: The seed, the progress report and the checkpoints.
         steps: How many updates to make.
@@ -79,20 +86,26 @@ def fit_rounds(
     """
     edges = np.linspace(0, steps, min(rounds, steps) + 1).astype(int).tolist()
     checkpoint = job.checkpoints and job.checkpoints / f"{job.key:08x}.npz"
-    curve, best = _restore(trainer, checkpoint) if checkpoint and checkpoint.exists() else ([], [])
-    for number in range(len(curve), len(edges) - 1):
-        first, last = edges[number : number + 2]
-        report = keras.callbacks.LambdaCallback(
-            on_train_batch_end=lambda step, logs, first=first: job.progress(job.task, first + step + 1, steps)
-        )
-        logs = trainer.fit(_dataset(batches(number), job, first, last), shuffle=False, verbose=0, callbacks=[report])
-        curve.append({"step": last, **{name: float(values[-1]) for name, values in logs.history.items()}})
-        if validate:
-            curve[-1]["validation_f1"] = validate()
-            if curve[-1]["validation_f1"] >= max(entry["validation_f1"] for entry in curve) - 0.02:
-                best = trainer.get_weights()
-        if checkpoint:
-            _save(trainer, checkpoint, curve, best)
+    # Workers all go on from the chief's state, so they need no shared disk and cannot drift apart between tasks.
+    stored = checkpoint.read_bytes() if checkpoint and checkpoint.exists() else _packed(trainer, [], [])
+    curve, best = _restore(trainer, from_chief(stored, job.strategy))
+    with stepping(trainer) as update:
+        for number in range(len(curve), len(edges) - 1):
+            first, last = edges[number : number + 2]
+            trainer.reset_metrics()
+            for done, batch in enumerate(_dataset(batches(number), job, first, last), first + 1):
+                logs = update(batch)
+                job.progress(job.task, done, steps)
+            curve.append({"step": last, **{name: float(logs[name]) for name in sorted(logs)}})
+            if validate:
+                curve[-1]["validation_f1"] = validate()
+                if curve[-1]["validation_f1"] >= max(entry["validation_f1"] for entry in curve) - 0.02:
+                    best = trainer.get_weights()
+            if checkpoint:
+                with new_file(checkpoint, replace=True) as path, path.open("wb") as file:
+                    file.write(_packed(trainer, curve, best))
+                    file.flush()
+                    os.fsync(file.fileno())
     if best:
         trainer.set_weights(best)
     return curve
@@ -103,13 +116,13 @@ def _state(trainer: keras.Model) -> Sequence[keras.Variable]:
     return [*trainer.variables, *(variable for optimizer in optimizers for variable in optimizer.variables)]
 
 
-def _save(trainer: keras.Model, checkpoint: Path, curve: Curve, best: list[np.ndarray]) -> None:
-    with new_file(checkpoint, replace=True) as path:
-        np.savez(path, json.dumps(curve), *(variable.numpy() for variable in _state(trainer)), *best)
+def _packed(trainer: keras.Model, curve: Curve, best: list[np.ndarray]) -> bytes:
+    np.savez(file := BytesIO(), json.dumps(curve), *(variable.numpy() for variable in _state(trainer)), *best)
+    return file.getvalue()
 
 
-def _restore(trainer: keras.Model, checkpoint: Path) -> tuple[Curve, list[np.ndarray]]:
-    with np.load(checkpoint) as stored:
+def _restore(trainer: keras.Model, packed: bytes) -> tuple[Curve, list[np.ndarray]]:
+    with np.load(BytesIO(packed)) as stored:
         curve, *arrays = stored.values()
     for variable in _state(trainer):
         variable.assign(arrays.pop(0))
@@ -130,5 +143,5 @@ def _dataset(batches: Batches, job: Job, first: int, last: int) -> tf.data.Datas
         return {name: tf.ensure_shape(array, shapes[name]) for name, array in zip(shapes, arrays, strict=True)}
 
     options = tf.data.Options()
-    options.autotune.enabled = False  # Its thread sleeps for many seconds, and each `fit` would wait for it to wake.
+    options.autotune.enabled = False  # Its thread sleeps for many seconds, and each round would wait for it to wake.
     return tf.data.Dataset.range(first, last).map(load).prefetch(4).with_options(options)

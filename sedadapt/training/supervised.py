@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import Batch, K, source_examples
+from sedadapt.training.distribution import pooled, replicas
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.scoring import calibrate, class_f1, f1_scores, frame_scores
 from sedadapt.training.tape import LabelledTape
@@ -51,7 +52,7 @@ class Supervised(keras.Model):
             0.0, steps - warm, 0.02, warmup_target=learning_rate, warmup_steps=warm
         )
         self.compile(
-            keras.optimizers.AdamW(schedule, weight_decay=K.get("wd", 0.05), global_clipnorm=5), jit_compile=False
+            keras.optimizers.AdamW(schedule, weight_decay=K.get("wd", 0.05), global_clipnorm=5 / replicas()), jit_compile=False
         )
         self.optimizer.build(self.network.trainable_variables)
 
@@ -59,7 +60,7 @@ class Supervised(keras.Model):
         with tf.GradientTape() as tape:
             loss = frame_loss(batch["active"], self._logits(batch["power"], training=True) - batch.get("offset", 0))
         variables = self.network.trainable_variables
-        self.optimizer.apply(tape.gradient(loss, variables), variables)
+        self.optimizer.apply(pooled(tape.gradient(loss, variables)), variables)
         self.loss_mean.update_state(loss)
         return {"loss": self.loss_mean.result()}
 

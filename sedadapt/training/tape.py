@@ -1,12 +1,14 @@
 """Features computed once: the mel power of a domain's recordings, end to end on one tape."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
+import psutil
 import tensorflow as tf
 
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
@@ -16,6 +18,10 @@ from sedadapt.models.frontend import POWER_FLOOR, FrontEnd, MelPower
 from sedadapt.progress import Progress, no_progress
 
 EXCERPT_SECONDS = 10
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_WHOLE = np.array([[0, 2**62]])
+_THREADS = min(os.cpu_count() or 1, 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +62,20 @@ def unlabelled_tape(
     domain: Domain, detector: Detector, *, most_seconds: float, progress: Progress = no_progress
 ) -> Tape:
     """The tape of a domain. Past ``most_seconds``, it holds excerpts spread evenly over all of the audio."""
-    share = min(1.0, most_seconds / max(domain.duration_seconds, 1e-9))
-    excerpt, position, kept = detector.timing.frames_in(EXCERPT_SECONDS), 0, []
-    for power in _powers(domain.name, domain.recordings, detector, progress):
-        number = np.arange(position, position := position + len(power)) // excerpt
-        kept.append(power[np.ceil((number + 1) * share) > np.ceil(number * share)])
-    return Tape(_joined(domain.name, kept))
+    if domain.duration_seconds <= most_seconds:
+        return Tape(_recorded(domain, lambda index: mel_power(domain.recordings[index], detector), progress)[0])
+    timing, count = detector.timing, np.ceil(domain.duration_seconds / EXCERPT_SECONDS)
+    # Steps of the golden ratio leave no long gap, and cannot fall in with a recorder's schedule as equal ones can.
+    starts = np.flatnonzero(np.arange(count) * _GOLDEN_RATIO % 1 < most_seconds / domain.duration_seconds)
+    excerpts = (starts[:, None] + [0, 1]) * EXCERPT_SECONDS
+    edges = np.cumsum([0, *(recording.duration_seconds for recording in domain.recordings)])
+
+    def sampled(index: int) -> np.ndarray:
+        seconds = np.clip(excerpts, *edges[index : index + 2]) - edges[index]
+        frames = np.rint(seconds * timing.sample_rate / timing.frame_samples).astype(int)
+        return mel_power(domain.recordings[index], detector, frames[frames[:, 0] < frames[:, 1]])
+
+    return Tape(_recorded(domain, sampled, progress)[0])
 
 
 def labelled_tape(domain: LabelledDomain, detector: Detector, *, progress: Progress = no_progress) -> LabelledTape:
@@ -71,41 +85,69 @@ def labelled_tape(domain: LabelledDomain, detector: Detector, *, progress: Progr
             f"{domain.name}: has labels that are not among the detector's classes "
             f"({', '.join(detector.classes)}): {', '.join(strangers)}"
         )
-    powers = list(_powers(domain.name, domain.recordings, detector, progress))
+    _require_room(domain.unlabelled(), detector)
+    power, lengths = _recorded(domain.unlabelled(), lambda i: mel_power(domain.recordings[i], detector), progress)
     rolls = [
-        detector.timing.roll(events, detector.classes, len(power))
-        for power, (_, events) in zip(powers, domain, strict=True)
+        detector.timing.roll(events, detector.classes, length)
+        for length, (_, events) in zip(lengths, domain, strict=True)
     ]
-    return LabelledTape(_joined(domain.name, powers), np.concatenate(rolls).astype(np.float16))
+    return LabelledTape(power, np.concatenate(rolls, dtype=np.float16))
 
 
-def _joined(name: str, powers: list[np.ndarray]) -> np.ndarray:
-    if not sum(map(len, powers)):
-        raise InputError(f"{name}: holds no audio")
-    return np.concatenate(powers)
+def _require_room(domain: Domain, detector: Detector) -> None:
+    """Adaptation holds a second copy of the source, so a tape may take no more than half of the machine's memory."""
+    frame_bytes = 4 * detector.hops_per_frame * detector.front_end.bands + 3 * len(detector.classes)
+    most_seconds = detector.timing.seconds(psutil.virtual_memory().total // 2 // frame_bytes)
+    if domain.duration_seconds > most_seconds:
+        raise InputError(
+            f"{domain.name}: this machine has the memory for {most_seconds / 3600:.0f} hours of labelled audio, "
+            f"got {domain.duration_seconds / 3600:.0f}"
+        )
 
 
-def _powers(name: str, recordings: Sequence[Recording], detector: Detector, progress: Progress) -> Iterator[np.ndarray]:
-    """Each recording's mel power, in order, two at a time."""
-    with ThreadPoolExecutor(2) as pool:
-        for first in range(0, len(recordings), 2):
-            yield from pool.map(lambda recording: mel_power(recording, detector), recordings[first : first + 2])
-            progress(f"Reading {name}", min(first + 2, len(recordings)), len(recordings))
+def _recorded(
+    domain: Domain, power_of: Callable[[int], np.ndarray], progress: Progress
+) -> tuple[np.ndarray, list[int]]:
+    """The mel power of each recording's index, end to end, and the length of each. A bytearray grows with no copy."""
+    tape, lengths = bytearray(), []
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for power in pool.map(power_of, range(len(domain.recordings))):
+            tape += power.data
+            lengths.append(len(power))
+            progress(f"Reading {domain.name}", len(lengths), len(domain.recordings))
+    if not tape:
+        raise InputError(f"{domain.name}: holds no audio")
+    return np.frombuffer(tape, np.float32).reshape(-1, *power.shape[1:]), lengths
 
 
-def mel_power(recording: Recording, detector: Detector) -> np.ndarray:
-    """A recording's mel power, ``[frames, hops per frame, bands]``, as the detector's own front end gives it."""
-    front, frame = detector.front_end, detector.timing.frame_samples
+def mel_power(recording: Recording, detector: Detector, spans: np.ndarray = _WHOLE) -> np.ndarray:
+    """A recording's mel power, ``[frames, hops per frame, bands]``, as the detector's own front end gives it.
+
+    With ``spans`` of frames, ``[spans, 2]`` in order, only those are computed, and nothing after the last is decoded.
+    """
+    front, frame, power = detector.front_end, detector.timing.frame_samples, bytearray()
     overlap, transform = front.window_samples - front.hop_samples, _transform(front)
-    pending, powers = np.zeros(overlap, np.float32), [np.zeros((0, front.bands), np.float32)]
-    for block in recording.blocks(front.sample_rate):
+    position, end = 0, 0
+    for samples in _whole_frames(recording.blocks(front.sample_rate), frame, overlap) if len(spans) else ():
+        position, end = end, end + (len(samples) - overlap) // frame
+        within = np.clip(spans, position, end) - position
+        for first, last in within[within[:, 0] < within[:, 1]] * frame:
+            power += transform(samples[first : last + overlap]).numpy().data
+        if end >= spans[-1, 1]:
+            break
+    return np.frombuffer(power, np.float32).reshape(-1, detector.hops_per_frame, front.bands)
+
+
+def _whole_frames(blocks: Iterable[np.ndarray], frame: int, overlap: int) -> Iterator[np.ndarray]:
+    """The audio in runs of whole frames, each after the ``overlap`` samples that come before it."""
+    pending = np.zeros(overlap, np.float32)
+    for block in blocks:
         pending = np.concatenate([pending, block])
         if whole := (len(pending) - overlap) // frame * frame:
-            powers.append(transform(pending[: overlap + whole]).numpy())
+            yield pending[: overlap + whole]
             pending = pending[whole:]
     if len(pending) > overlap:
-        powers.append(transform(np.pad(pending, (0, overlap + frame - len(pending)))).numpy())
-    return np.concatenate(powers).reshape(-1, detector.hops_per_frame, front.bands)
+        yield np.pad(pending, (0, overlap + frame - len(pending)))
 
 
 @cache

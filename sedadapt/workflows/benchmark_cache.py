@@ -1,22 +1,19 @@
 """A benchmark's cache: a folder for each model, named by all that decides it, with its scores on each test set."""
 
 import gc
-import hashlib
-import inspect
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass
-from functools import partial
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.data.domain import LabelledDomain
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.metrics import Score, segment_scores
@@ -24,7 +21,7 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.outputs import new_file, new_folder
 from sedadapt.workflows.detect import detect
-from sedadapt.workflows.jobs import _described
+from sedadapt.workflows.keys import key_of
 from sedadapt.workflows.sources import engine_of
 
 log = logging.getLogger(__name__)
@@ -96,46 +93,6 @@ def always_on(test: LabelledDomain) -> Figures:
     """The figures of a detector that reports each of the domain's classes all the time."""
     classes = test.classes
     return figures_of(test, {r.name: [Event(0, r.duration_seconds, c) for c in classes] for r in test.recordings})
-
-
-def key_of(inputs: object) -> str:
-    return hashlib.sha256(_text(inputs).encode()).hexdigest()[:20]
-
-
-def _text(value: Any, within: tuple[int, ...] = ()) -> str:
-    """Like ``repr``, but the same in every process. Code from outside the package counts with its file's text."""
-    if id(value) in within:
-        return "..."
-    text = partial(_text, within=(*within, id(value)))
-    if isinstance(value, Domain | LabelledDomain | Detector):
-        return _described(value)
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(text, value))}]"
-    if isinstance(value, Mapping):
-        return text(list(value.items()))
-    if isinstance(value, partial):
-        return text([value.func, value.args, value.keywords])
-    if inspect.isfunction(value):
-        return text([_code(value), value.__defaults__, [each.cell_contents for each in value.__closure__ or ()]])
-    if inspect.isclass(value):
-        return _code(value)
-    if is_dataclass(value):
-        return text([type(value), {each.name: getattr(value, each.name) for each in fields(value)}])
-    if hasattr(value, "tobytes"):
-        return hashlib.sha256(value.tobytes()).hexdigest()
-    return text([type(value), vars(value)]) if type(value).__repr__ is object.__repr__ else repr(value)
-
-
-def _code(code: Any) -> str:
-    name = f"{code.__module__}:{code.__qualname__}"
-    if code.__module__.partition(".")[0] == "sedadapt":
-        return name
-    try:
-        # A class from a notebook has no file, but its methods know their cell.
-        lines, first = inspect.findsource(next(filter(inspect.isfunction, vars(code).values()), code))
-    except (OSError, TypeError):
-        return name
-    return f"{name}:{first}:{''.join(lines)}"
 
 
 def _read(file: Path) -> Any:

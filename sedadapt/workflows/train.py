@@ -10,6 +10,7 @@ from sedadapt.models.architectures import Architecture, architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
+from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import fit_source
 from sedadapt.training.tape import labelled_tape
@@ -27,6 +28,7 @@ def train(
     arch: str | Architecture = "compact",
     steps: int | None = None,
     seed: int = 0,
+    strategy: Strategy | None = None,
     progress: Progress = no_progress,
 ) -> Detector:
     """Train a detector on labelled audio.
@@ -39,15 +41,16 @@ def train(
         arch: ``compact``, ``acrnn``, ``voice``, or what :func:`architecture` or :class:`Architecture` gives.
         steps: Updates, each on 16 examples, in place of the default number.
         seed: The same seed gives the same detector on the same machine.
+        strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
         progress: Told of each recording and step.
     """
     require_steps(steps)
-    job = Job(seed=seed, progress=progress)
+    job = Job(seed=seed, progress=progress, strategy=strategy)
     source, held_out = source_and_validation(data, validation, seed=seed)
     detector = untrained(source, arch, seed=seed)
     with resumable(out, job, detector, source, held_out, steps) as (folder, job):
         tapes = [labelled_tape(domain, detector, progress=progress) for domain in (source, held_out)]
-        detector = fit_source(detector, *tapes, job, steps=steps)
+        detector = distributed(fit_source, strategy)(detector, *tapes, job, steps=steps)
         if folder:
             save_detector(detector, folder)
     return detector
