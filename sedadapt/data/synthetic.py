@@ -18,7 +18,7 @@ _MOST_CLIPS = 60
 _MOST_BACKGROUNDS = 24
 _RECIPES = {
     "studio": Recipe(SAMPLE_RATE, _SECONDS, gap_seconds=(1, 6), snr_db=45, spread_db=4),
-    "site": Recipe(SAMPLE_RATE, _SECONDS, gap_seconds=(2, 9), snr_db=3, spread_db=3, gain_db=-12),
+    "site": Recipe(SAMPLE_RATE, _SECONDS, gap_seconds=(3, 12), snr_db=2, spread_db=3, gain_db=-12),
 }
 
 Rng = np.random.Generator
@@ -28,8 +28,8 @@ def synthetic_domain(domain: str, split: str, *, minutes: float, seed: int = 0) 
     """Recordings of ``alarm``, ``bark`` and ``glass``, 15 s each at 16 kHz.
 
     Args:
-        domain: ``studio`` is nearly silent between events. ``site`` has machinery, voices and knocks, a reverberant
-            room and a quiet, narrow-band microphone.
+        domain: ``studio`` is nearly silent between events. ``site`` has fewer of them, among machinery, voices,
+            hinges, coughs and dishes, in a reverberant room, through a quiet, narrow-band microphone.
         split: Any name, such as ``train`` or ``test``. No two splits share a clip or a background.
         minutes: The total length.
         seed: Changes the sounds; the site's room and microphone stay.
@@ -102,15 +102,41 @@ CLASSES = tuple(_SOUNDS)
 
 
 def _site_noise(rng: Rng) -> np.ndarray:
-    """Ventilation that swells, a machine's whine, people talking and things being put down."""
+    """A canteen: ventilation that swells, a machine's whine, talk, and for each class a sound that resembles it."""
     time = _time(_SECONDS)
     swell = 1 + 0.3 * np.sin(2 * np.pi * (rng.uniform(0.05, 0.3) * time + rng.random()))
     sound = _noise(rng, _SECONDS, rng.uniform(0.35, 0.6)) * swell
     sound += 0.2 * np.sin(2 * np.pi * rng.uniform(580, 620) * time) + 0.1 * np.sin(2 * np.pi * 1850 * time)
-    for _ in range(rng.integers(2, 5)):
-        _add(sound, _speech(rng) * rng.uniform(0.5, 1.1), rng.random())
-    for _ in range(rng.integers(3, 8)):
-        _add(sound, _ring(rng.uniform(300, 2500, 4), rng.uniform(0.008, 0.025)) * rng.uniform(0.8, 2), rng.random())
+    for make in (_speech, _hinge, _cough, _dishes):
+        for _ in range(rng.integers(1, 4)):
+            other = make(rng)
+            _add(sound, other / other.std() * rng.uniform(0.7, 1.6), rng.random())
+    return sound
+
+
+def _hinge(rng: Rng) -> np.ndarray:
+    """A squeak: pitched like an alarm, but gliding."""
+    along = np.linspace(0, 1, len(_time(rng.uniform(0.4, 1))))
+    glide = rng.uniform(-0.3, 0.3) * along + 0.04 * np.sin(2 * np.pi * rng.uniform(2, 6) * along)
+    return _voiced(rng.uniform(700, 1600) * (1 + glide)) * np.sin(np.pi * along) ** 0.5
+
+
+def _cough(rng: Rng) -> np.ndarray:
+    """Bursts like a dog's, but breathy, lower and falling in pitch."""
+    pitch_hz, formant_hz, parts = rng.uniform(150, 280), rng.uniform(500, 900), []
+    for _ in range(rng.integers(1, 4)):
+        along = np.linspace(0, 1, len(_time(rng.uniform(0.2, 0.35))))
+        breath = _voiced(pitch_hz * (1.2 - 0.4 * along)) + 3 * rng.standard_normal(len(along))
+        shaped = _filtered(breath, lambda hz: _peak(hz, formant_hz, 0.4) + 0.5 * _peak(hz, 1700, 0.3))
+        parts.append(shaped * np.sin(np.pi * along**0.3))
+    return np.concatenate(parts)
+
+
+def _dishes(rng: Rng) -> np.ndarray:
+    """Plates being stacked: they ring like shards, but with no crash, and on the same notes each time."""
+    sound, partials_hz = np.zeros(len(_time(rng.uniform(0.5, 1)))), rng.uniform(1200, 5000, 6)
+    for _ in range(rng.integers(3, 9)):
+        _add(sound, _ring(partials_hz, rng.uniform(0.015, 0.05)) * rng.uniform(0.4, 1), rng.uniform(0, 0.8))
     return sound
 
 
@@ -127,18 +153,18 @@ def _speech(rng: Rng) -> np.ndarray:
 
 
 def _room() -> np.ndarray:
-    time = _time(0.4)
-    response = 0.04 * np.random.default_rng(0).standard_normal(len(time)) * np.exp(-time / 0.06)
+    time = _time(0.6)
+    response = 0.04 * np.random.default_rng(0).standard_normal(len(time)) * np.exp(-time / 0.09)
     response[0] = 1
     return response
 
 
 def _microphone() -> np.ndarray:
-    """A telephone's band, with a resonance in it."""
+    """An intercom's: a narrow band, with a resonance in it."""
     impulse = np.zeros(128)
     impulse[64] = 1
     return _filtered(
-        impulse, lambda hz: (1 + 2 * _peak(hz, 2200, 0.12)) * hz**2 / (hz**2 + 450**2) / (1 + (hz / 3300) ** 8)
+        impulse, lambda hz: (1 + 3 * _peak(hz, 1900, 0.12)) * hz**4 / (hz**4 + 600**4) / (1 + (hz / 2800) ** 10)
     )
 
 
