@@ -1,9 +1,14 @@
 """Model folders: ``detector.keras`` holds the networks, and ``detector.json`` everything else."""
 
 import json
+import re
+import warnings
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import keras
 
@@ -12,6 +17,38 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd
 
 FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 1 << 30
+
+_PLAIN_VALUES = {"__keras_tensor__", "__tensor__", "__numpy__", "__tuple__", "__slice__", "__ellipsis__"}
+_BUILDING_BLOCKS = (
+    r"keras:(DTypePolicy|Sequential)|keras\.src\.models\.functional:Functional"
+    r"|keras\.(layers|activations|initializers|regularizers|constraints|ops|src\.(ops|activations)[.\w]+):[A-Za-z]\w*"
+)
+_READS_CODE_OR_FILES = {
+    *("TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"),
+    *("IntegerLookup", "StringLookup", "TextVectorization"),
+}
+
+
+def _whole(least: int, most: int) -> tuple[str, Callable[[Any], bool]]:
+    return f"a whole number from {least} to {most}", lambda value: type(value) is int and least <= value <= most
+
+
+_CHECKS: list[tuple[str, str, Callable[[Any], bool]]] = [
+    ("sample_rate", *_whole(1000, 1_000_000)),
+    ("window_samples", *_whole(2, 2**16)),
+    ("hop_samples", *_whole(1, 2**16)),
+    ("sequence_frames", *_whole(1, 10_000)),
+    ("look_ahead_frames", "null or from 0 to 1000", lambda value: value is None or _whole(0, 1000)[1](value)),
+    ("learning_rate", "a positive number", lambda value: type(value) in (int, float) and 0 < value < 1e6),
+    ("architecture", "a name", lambda value: isinstance(value, str)),
+    ("history", "an object", lambda value: isinstance(value, dict) and type(value.get("seed", 0)) is int),
+    (
+        "classes",
+        "a list of different names",
+        lambda names: isinstance(names, list) and len({n for n in names if isinstance(n, str) and n}) == len(names),
+    ),
+]
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
@@ -24,17 +61,62 @@ def save_detector(detector: Detector, folder: Path) -> None:
 
 
 def load_detector(folder: str | Path) -> Detector:
-    """Read a model folder. Nothing in it is run: there is no pickle, and Keras loads in safe mode."""
+    """Read a model folder. Nothing in it is run: there is no pickle, and it may name only layers and their parts."""
     folder = Path(folder)
     for name in ("detector.json", "detector.keras"):
         if not (folder / name).is_file():
             raise InputError(f"{folder}: not a model folder; it has no {name}")
+    with _naming(folder / "detector.json"):
+        settings = _settings((folder / "detector.json").read_bytes())
+    with _naming(path := folder / "detector.keras"):
+        with zipfile.ZipFile(path) as archive:
+            if extra := sorted(set(archive.namelist()) - {"config.json", "metadata.json", "model.weights.h5"}):
+                raise InputError(f"holds more than layers and weights: {extra[0]:.200}")
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+                raise InputError(f"expands to more than {MAX_MODEL_BYTES >> 20} MB")
+            json.loads(archive.read("config.json"), object_hook=_require_harmless)
+        with warnings.catch_warnings(action="ignore"):
+            detector = Detector(model=keras.saving.load_model(path, compile=False, safe_mode=True), **settings)
+        sizes = detector.log_mel.mean.shape[0], len(detector.thresholds), detector.classifier.output_shape[-1]
+        if sizes != (detector.front_end.bands, *[len(detector.classes)] * 2) or not detector.timing:
+            raise InputError("does not have the bands and classes that detector.json gives")
+    return detector
+
+
+def _settings(text: bytes) -> dict[str, Any]:
+    settings = json.loads(text)
+    if not isinstance(settings, dict) or "format_version" not in settings:
+        raise InputError("has no format version")
+    if (version := settings.pop("format_version")) != FORMAT_VERSION:
+        raise InputError(f"has format version {version!r:.40}; this sedadapt reads {FORMAT_VERSION}")
+    names = {field.name for field in fields(Detector)} - {"model"}
+    if odd := sorted(names ^ set(settings)):
+        raise InputError(f"{'lacks' if odd[0] in names else 'has the unknown setting'} {odd[0]}")
+    for name, expected, valid in _CHECKS:
+        if not valid(value := (settings["front_end"] | settings).get(name)):
+            raise InputError(f"expected {expected} for {name}, got {value!r:.40}")
+    return settings | {"front_end": FrontEnd(**settings["front_end"]), "classes": tuple(settings["classes"])}
+
+
+def _require_harmless(entry: dict[str, Any]) -> dict[str, Any]:
+    """Keras's safe mode lets a file call any of Keras's functions but those on a list. This names what it may use."""
+    if "class_name" not in entry or entry["class_name"] in _PLAIN_VALUES:
+        return entry
+    function = entry["class_name"] == "function"
+    name = entry.get("config") if function else entry["class_name"]
+    registered = name if function else entry.get("registered_name")
+    known = re.fullmatch(_BUILDING_BLOCKS, f"{entry.get('module')}:{name}")
+    if not (known or keras.saving.get_registered_object(registered)) or name in _READS_CODE_OR_FILES:
+        raise InputError(f"uses {name!s:.60}, which is neither a plain layer nor registered with Keras by your code")
+    return entry
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        settings = json.loads((folder / "detector.json").read_bytes())
-        if (version := settings.pop("format_version")) != FORMAT_VERSION:
-            raise InputError(f"{folder}: has format version {version}; this sedadapt reads {FORMAT_VERSION}")
-        settings |= {"front_end": FrontEnd(**settings["front_end"]), "classes": tuple(settings["classes"])}
-        model = keras.saving.load_model(folder / "detector.keras", compile=False, safe_mode=True)
-        return Detector(model=model, **settings)
-    except (ValueError, TypeError, KeyError, AttributeError, OSError, zipfile.BadZipFile) as error:
-        raise InputError(f"{folder}: cannot be loaded: {str(error).strip().splitlines()[0][:300]}") from error
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:  # Keras passes on whatever a layer makes of its settings.
+        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
+        raise InputError(f"{path}: cannot be loaded: {cause}") from error

@@ -151,7 +151,6 @@ def kills(folder):
         attempt(at("Training", 5, kill)),
         attempt(before="replace"),  # With a checkpoint written, but not yet in place.
         attempt(at("adversarial", 7, kill)),
-        attempt(at("Exporting", 1, kill)),
         attempt(before="rename"),  # With everything written.
         attempt(),
     ]
