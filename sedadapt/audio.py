@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -29,6 +30,8 @@ _BLOCK_SAMPLES = 1 << 17
 _DEAD_CHANNEL_POWER = 10 ** (-25 / 10)
 _LENGTH_TOLERANCE_SECONDS = 0.25
 _PCM_FULL_SCALE = 1 << 15
+# Tags need not be UTF-8. PyAV 19, which needs Python 3.12, accepts any, and has no such argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _FFMPEG_OPTIONS = {
     # FFmpeg picks a demuxer by content. Those left out include playlists, which open other files and URLs.
     "format_whitelist": "wav,w64,aiff,caf,flac,mp3,ogg,mov,aac,matroska",
@@ -70,7 +73,7 @@ def probe(path: str | Path) -> AudioInfo:
         if stated_seconds is None:
             ticks = sum(packet.duration or 0 for packet in _packets(stream))
             stated_seconds = float(ticks * (stream.time_base or 0))
-        return AudioInfo(stream.rate, stream.channels, stated_seconds)
+        return AudioInfo(stream.codec_context.rate, stream.codec_context.channels, stated_seconds)
 
 
 def stream_audio(path: str | Path, sample_rate: int) -> Iterator[np.ndarray]:
@@ -81,7 +84,7 @@ def stream_audio(path: str | Path, sample_rate: int) -> Iterator[np.ndarray]:
     """
     with _open(Path(path)) as (stream, stated_seconds):
         blocks = _decode(stream, stated_seconds, Path(path))
-        yield from resample_blocks(blocks, stream.rate, sample_rate)
+        yield from resample_blocks(blocks, stream.codec_context.rate, sample_rate)
 
 
 def read_audio(path: str | Path, sample_rate: int) -> np.ndarray:
@@ -140,16 +143,17 @@ def _open(path: Path) -> Iterator[tuple[AudioStream, float | None]]:
             raise InputError(f"{path}: {'is empty' if path.is_file() else 'is not a file'}")
         wav_options = _wav_options(path)
         options = _FFMPEG_OPTIONS | wav_options
-        with av.open(f"file:{path}", container_options=options, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", container_options=options, **_ANY_TAGS) as container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise InputError(f"{path}: holds no audio in a supported format")
             stream = container.streams.audio[0]
-            if not MIN_SAMPLE_RATE <= stream.rate <= MAX_SAMPLE_RATE:
+            rate, channels = stream.codec_context.rate, stream.codec_context.channels
+            if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
                 raise InputError(
-                    f"{path}: expected a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, got {stream.rate}"
+                    f"{path}: expected a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, got {rate}"
                 )
-            if not 1 <= stream.channels <= MAX_CHANNELS:
-                raise InputError(f"{path}: expected 1 to {MAX_CHANNELS} channels, got {stream.channels}")
+            if not 1 <= channels <= MAX_CHANNELS:
+                raise InputError(f"{path}: expected 1 to {MAX_CHANNELS} channels, got {channels}")
             if container.format.name == "ogg":
                 _require_whole_last_page(path)
             yield stream, None if "ignore_length" in wav_options else _stated_seconds(stream)
@@ -159,7 +163,7 @@ def _stated_seconds(stream: AudioStream) -> float | None:
     """The length in a file's header, as opposed to one that FFmpeg has guessed from the bit rate."""
     kind, seconds = stream.container.format.name, (stream.duration or 0) * (stream.time_base or 0)
     # An MP3 that states its length states a start time too, and a whole number of samples.
-    guessed = kind == "aac" or (kind == "mp3" and (not stream.start_time or seconds * stream.rate % 1))
+    guessed = kind == "aac" or (kind == "mp3" and (not stream.start_time or seconds * stream.codec_context.rate % 1))
     return None if guessed or not seconds else float(seconds)
 
 
@@ -222,7 +226,7 @@ def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> It
             raise InputError(f"{path}: holds {fault if np.isfinite(channels).all() else 'NaN or infinite samples'}")
         samples += frame.samples
         yield _downmix(channels)
-    seconds = samples / stream.rate
+    seconds = samples / stream.codec_context.rate
     if stated_seconds is not None and seconds < stated_seconds - _LENGTH_TOLERANCE_SECONDS:
         raise InputError(f"{path}: is truncated: expected {stated_seconds:.1f} s of audio, found {seconds:.1f} s")
 

@@ -95,6 +95,13 @@ def test_metadata_after_the_audio_is_not_played(tmp_path, tail):
     assert len(read_audio(path, 16000)) == 64000
 
 
+def test_a_tag_that_is_not_utf8_is_harmless(tmp_path):
+    write_wav(path := tmp_path / "a.wav", tone(16000), 16000)
+    data, tag = path.read_bytes(), b"LIST\x12\0\0\0INFOINAM\6\0\0\0caf\xe9s\0"
+    path.write_bytes(b"RIFF" + (len(data) + len(tag) - 8).to_bytes(4, "little") + data[8:36] + tag + data[36:])
+    assert_is_tone(path)
+
+
 @pytest.mark.parametrize("kind", ["wav", "rf64", "flac", "mp3", "ogg", "aiff", "m4a"])
 def test_a_truncated_file_is_reported(tmp_path, kind):
     path = tmp_path / f"a.{kind}"
