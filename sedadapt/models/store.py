@@ -19,6 +19,11 @@ from sedadapt.models.frontend import FrontEnd
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 30
 
+# Arguments that Colab's Keras 3.13 lacks.
+_NEWER_DEFAULTS = [
+    *(("input_axes", None), ("output_axes", None)),
+    *(("renorm", False), ("renorm_clipping", None), ("renorm_momentum", 0.99)),
+]
 _PLAIN_VALUES = {"__keras_tensor__", "__tensor__", "__numpy__", "__tuple__", "__slice__", "__ellipsis__"}
 _BUILDING_BLOCKS = (
     r"keras:(DTypePolicy|Sequential)|keras\.src\.models\.functional:Functional"
@@ -56,8 +61,21 @@ def save_detector(detector: Detector, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     settings = {field.name: getattr(detector, field.name) for field in fields(detector) if field.name != "model"}
     settings = {"format_version": FORMAT_VERSION, **settings, "front_end": asdict(detector.front_end)}
-    detector.model.save(folder / "detector.keras")
+    detector.model.save(path := folder / "detector.keras")
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.infolist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in members.items():
+            is_config = member.filename == "config.json"
+            archive.writestr(member, json.dumps(json.loads(content, object_hook=_portable)) if is_config else content)
     (folder / "detector.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+
+
+def _portable(entry: dict[str, Any]) -> dict[str, Any]:
+    """Keras writes every argument, and refuses one that it does not know even if it has its default value."""
+    if str(entry.get("module")).startswith("keras.") and isinstance(config := entry.get("config"), dict):
+        entry["config"] = {key: value for key, value in config.items() if (key, value) not in _NEWER_DEFAULTS}
+    return entry
 
 
 def load_detector(folder: str | Path) -> Detector:
