@@ -33,10 +33,10 @@ class Verdict:
 def judge(candidates: Sequence[Detector], probe: Probe) -> Verdict:
     """Go through the candidates in order, and move on to each that scores higher and has lost no class."""
     readings = [probe.read(candidate) for candidate in candidates]
-    # All are held to one density, which only those that know a class well have a say in.
+    # All are held to one density: the highest among those that know a class best, so that going deaf does not pay.
     skill = np.array([f1_scores(np.nan_to_num(reading.probe), reading.active).max(0) for reading in readings])
     estimates = np.array([reading.density() for reading in readings])
-    density = np.nanmedian(np.where(skill >= 0.9 * skill.max(0), estimates, np.nan), 0)
+    density = np.where(skill >= 0.95 * skill.max(0), estimates, 0).max(0)
     pairs = list(zip(readings, (candidate.thresholds for candidate in candidates), strict=True))
     scores = np.array([reading.score(thresholds, density) for reading, thresholds in pairs])
     kept = 0

@@ -10,6 +10,7 @@ from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, TypeAlias
 
 from sedadapt.adaptation.adversarial import Adversarial, Wasserstein
+from sedadapt.adaptation.fine_tuning import FineTuning
 from sedadapt.adaptation.guard import judge
 from sedadapt.adaptation.problem import Method, Problem
 from sedadapt.adaptation.remix import Remix
@@ -71,7 +72,7 @@ def auto() -> Chain:
 
 METHODS: dict[str, Callable[[], Method]] = {
     "auto": auto,
-    **{method.name: method for method in (Remix, SelfTraining, Adversarial, Wasserstein, AdaBN, Match)},
+    **{method.name: method for method in (Remix, SelfTraining, Adversarial, Wasserstein, AdaBN, Match, FineTuning)},
 }
 
 Methods: TypeAlias = str | Method | Sequence[str | Method]
@@ -92,6 +93,13 @@ def chain_of(methods: Methods, *, steps: int | None = None) -> Chain:
         return chain
     require_steps(steps)
     return _scaled(chain, steps / max(total_steps(chain), 1))
+
+
+def ignores_target_labels(method: Method) -> bool:
+    """Whether a method is made only of those here that never look at labelled target clips."""
+    if isinstance(method, Chain):
+        return all(map(ignores_target_labels, method.stages))
+    return isinstance(method, Adversarial | AdaBN | Match)
 
 
 def total_steps(method: Method) -> int:

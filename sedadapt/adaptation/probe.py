@@ -11,7 +11,7 @@ import numpy as np
 
 from sedadapt.adaptation.shift import Channel
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import K, cut
+from sedadapt.training.augment import cut, mixed
 from sedadapt.training.scoring import THRESHOLDS, best_thresholds, frame_scores, share_above
 from sedadapt.training.tape import LabelledTape, Tape
 
@@ -35,7 +35,7 @@ class Reading:
         """
         events = self.active == 1
         medians = [np.median(s[e]) if e.any() else 0 for s, e in zip(self.probe.T, events.T, strict=True)]
-        return np.minimum(2 * (self.target >= np.array(medians)).mean(0), (self.target > 0.5).mean(0) * K.get("cc", 1))
+        return np.minimum(2 * (self.target >= np.array(medians)).mean(0), (self.target > 0.5).mean(0))
 
     def _rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return share_above(self.probe, self.active == 1, thresholds), share_above(
@@ -43,19 +43,25 @@ class Reading:
         )
 
     def thresholds(self) -> np.ndarray:
-        """Those that would score best on the probe if its events were as rare as the target's."""
+        """Those that would score best on the probe if its events were as rare as the target's.
+
+        A rare class gives up a little of that score for a higher threshold: the probe's quiet background has fewer
+        of the site's other sounds than the target has.
+        """
         density, (recall, fallout) = self.density() + UNSEEN_DENSITY, self._rates(THRESHOLDS)
-        return best_thresholds(2 * density * recall / (density * (1 + recall) + (1 - density) * fallout))
+        f1 = 2 * density * recall / (density * (1 + recall) + (1 - density) * fallout)
+        return best_thresholds(f1, slack=np.interp(density, (0.1, 0.2), (0.04, 0)) * f1.max(0))
 
     def score(self, thresholds: np.ndarray, density: np.ndarray) -> np.ndarray:
-        """Each class's label-free score, from 0 to 1: F1, with the probe's recall and the target's count of firings.
+        """Each class's label-free score, from 0 to 1: the F1 that the probe's rates give at this density.
 
-        A detector is not credited with more hits than it has firings, and its other firings are false alarms.
+        The target corrects them: there are no more hits than firings, and firings past the density are false alarms.
         """
-        (recall,), _ = self._rates(thresholds[None])
+        (recall,), (fallout,) = self._rates(thresholds[None])
         fired = (self.target > thresholds).mean(0)
         hits = np.minimum(density * recall, fired) + UNSEEN_DENSITY * recall
-        return 2 * hits / (density + fired + UNSEEN_DENSITY * (1 + recall))
+        false_alarms = np.maximum(fired - density, (1 - density) * fallout)
+        return 2 * hits / (density + UNSEEN_DENSITY + hits + false_alarms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +74,7 @@ class Probe:
     @classmethod
     def mixed(cls, events: LabelledTape, channel: Channel, background: Tape, target: Tape) -> Self:
         rng, examples, frames = np.random.default_rng(0), 64 + 4 * events.active.shape[1], 240
-        batch = channel.events(events, rng, examples, frames) + cut(background, rng, examples, frames)
+        batch = mixed(channel.events(events, rng, examples, frames), cut(background, rng, examples, frames), rng)
         power = batch.power.reshape(examples * frames, *events.power.shape[1:])
         return cls(LabelledTape(power, batch.active.reshape(examples * frames, -1)), target)
 

@@ -13,11 +13,19 @@ from sedadapt.training.tape import LabelledTape, Tape
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Labelled source audio for training and for validation, and target audio, whose type has no labels."""
+    """The audio that a method may use.
+
+    Attributes:
+        source: Labelled, for training.
+        validation: Labelled source audio, for selection.
+        target: Its type has no labels.
+        labelled_target: Only if the user gave a few labelled target clips.
+    """
 
     source: LabelledTape
     validation: LabelledTape
     target: Tape
+    labelled_target: LabelledTape | None = None
 
     @cached_property
     def channel(self) -> Channel:

@@ -7,31 +7,49 @@ from numpy.random import Generator
 
 from sedadapt.adaptation.problem import Problem
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import Batch, K, cut, decibels, recoloured, source_examples, stacked, with_edges
+from sedadapt.training.augment import (
+    Batch,
+    cut,
+    decibels,
+    mixed,
+    recoloured,
+    source_examples,
+    stacked,
+    varied,
+    with_edges,
+)
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
 from sedadapt.training.tape import Tape
 
-TARGET_EXAMPLES = BATCH_EXAMPLES - 2
-"""Of each batch. The rest are source examples as in training, so that the source is not forgotten."""
+TARGET_EXAMPLES = BATCH_EXAMPLES - 3
+"""Of each batch. The rest keep the source, and steady noise, from being forgotten."""
 
 
 def heard(tape: Tape, rng: Generator, examples: int, frames: int) -> Batch:
     """Target audio, varied a little."""
-    batch = recoloured(cut(tape, rng, examples, frames, stretch=1.15), rng, shift_bands=K.get("tsh", 1), depth_db=3)
+    batch = recoloured(cut(tape, rng, examples, frames, stretch=1.15), rng, shift_bands=1, depth_db=3)
     return batch.scaled(decibels(rng, -2, 2, examples))
 
 
 def remixed(problem: Problem, rng: Generator, examples: int, frames: int) -> Batch:
     events = problem.channel.events(problem.source_events, rng, examples, frames)
-    return events + heard(problem.background, rng, examples, frames)
+    return mixed(events, heard(problem.background, rng, examples, frames), rng)
 
 
 def with_source(batch: Batch, problem: Problem, detector: Detector, rng: Generator) -> Arrays:
-    """A whole batch, from its ``TARGET_EXAMPLES``."""
+    """A whole batch, from its ``TARGET_EXAMPLES``. Labelled target clips, if there are any, take five of them."""
+    frames = detector.sequence_frames
+    if problem.labelled_target is not None:
+        others = rng.permutation(TARGET_EXAMPLES)[5:]
+        events = problem.channel.events(problem.source_events, rng, 5, frames).only(np.arange(5) < 2)
+        batch = stacked(
+            Batch(batch.power[others], batch.active[others]),
+            mixed(events, heard(problem.labelled_target, rng, 5, frames), rng),
+        )
     batch = with_edges(batch.scaled(decibels(rng, -4, 4, len(batch.power))), rng)
-    source = source_examples(problem.source, rng, BATCH_EXAMPLES - len(batch.power), detector.sequence_frames)
-    return lagged(stacked(batch, source), detector)
+    source = varied(problem.source, rng, 2, frames), source_examples(problem.source, rng, 1, frames, eventless=0.5)
+    return lagged(stacked(batch, *source), detector)
 
 
 @dataclass(frozen=True, kw_only=True)

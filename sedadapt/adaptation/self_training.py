@@ -9,12 +9,12 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import logit
 
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import heard, with_source
+from sedadapt.adaptation.remix import TARGET_EXAMPLES, heard, with_source
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import K, stacked
+from sedadapt.training.augment import mixed, stacked
 from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
 from sedadapt.training.scoring import best_thresholds, f1_scores, frame_scores
-from sedadapt.training.supervised import Supervised
+from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised
 from sedadapt.training.tape import LabelledTape
 
 
@@ -27,43 +27,50 @@ def pseudo_labels(scores: np.ndarray, density: np.ndarray) -> np.ndarray:
     def top(shares: np.ndarray) -> np.ndarray:
         return scores > [np.quantile(column, max(0, 1 - share)) for column, share in zip(scores.T, shares, strict=True)]
 
-    sure = top(K.get("pos", 0.6) * density) & (scores > 0.5)
-    unsure = top(K.get("unk", 1.3) * density) | maximum_filter1d(sure, K.get("mar", 9), 0)
+    # False alarms make up more of a low estimate of density, so less of it is believed.
+    sure = top(density * np.interp(density, (0.05, 0.2), (0.5, 0.8))) & (scores > 0.5)
+    unsure = top(density * np.interp(density, (0.05, 0.2), (1.1, 1.5))) | maximum_filter1d(sure, 9, 0)
     return np.where(sure, 1, np.where(unsure, np.nan, 0)).astype(np.float16)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SelfTraining:
-    """Trains on source events over all of the target's audio, which is labelled anew in each of ``rounds``."""
+    """Trains on source events over all of the target's audio, and on that audio alone, with the detector's own labels.
+
+    Attributes:
+        steps: Updates in all.
+        rounds: How many times the target is labelled.
+        by_density: Label with :func:`pseudo_labels`. Otherwise, every score over 0.5 is an event and the rest are not.
+    """
 
     name: ClassVar[str] = "self-training"
 
     steps: int = 1000
     rounds: int = 4
+    by_density: bool = True
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
-        adapted, frames = detector.copy(), detector.sequence_frames
-        source_thresholds = best_thresholds(f1_scores(frame_scores(detector, problem.validation), problem.validation.active))
+        adapted, frames, validation = detector.copy(), detector.sequence_frames, problem.validation
+        density = problem.probe.read(detector).density()  # Once: estimated again, it would feed on its own errors.
+        source_thresholds = best_thresholds(f1_scores(frame_scores(detector, validation), validation.active))
+        from_source = (np.arange(BATCH_EXAMPLES) >= TARGET_EXAMPLES)[:, None, None]
 
         def relabelled(_: int) -> Batches:
             reading = problem.probe.read(adapted)
-            target = LabelledTape(problem.target.power, pseudo_labels(reading.target, reading.density()))
-            empty = (target.active == 0).all(1)
-            others = target[empty] if empty.mean() > 0.1 else target
-            if "spy" in K:
-                K["spy"](adapted, reading, target)
+            labels = pseudo_labels(reading.target, density) if self.by_density else (reading.target > 0.5) * 1.0
+            target, empty = LabelledTape(problem.target.power, labels), (labels == 0).all(1)
+            other_sounds = target[empty] if empty.mean() > 0.1 else target
             # The source's logits move with the thresholds, so that the source keeps its operating point.
-            offset = logit(reading.thresholds()) - logit(source_thresholds)
-            offset = offset * K.get("off", 1) * (np.arange(16) >= 14)[:, None, None]
-            a, b, c = K.get("parts", (6, 4, 4))
+            offset = from_source * (logit(reading.thresholds()) - logit(source_thresholds))
 
             def batch(rng: Generator) -> Arrays:
-                events = problem.channel.events(problem.source_events, rng, a + b, frames)
-                mixed = events + stacked(heard(others, rng, a, frames), heard(target, rng, b, frames))
-                return with_source(stacked(mixed, heard(target, rng, c, frames)), problem, adapted, rng) | {"offset": offset}
+                events = problem.channel.events(problem.source_events, rng, 9, frames)
+                behind = stacked(heard(other_sounds, rng, 6, frames), heard(target, rng, 3, frames))
+                examples = stacked(mixed(events, behind, rng), heard(target, rng, TARGET_EXAMPLES - 9, frames))
+                return with_source(examples, problem, adapted, rng) | {"offset": offset}
 
             return batch
 
-        trainer = Supervised(adapted, learning_rate=K.get("lr", 0.6) * adapted.learning_rate, steps=self.steps, frozen=K.get('frz', 0))
+        trainer = Supervised(adapted, learning_rate=0.6 * adapted.learning_rate, steps=self.steps)
         curve = fit_rounds(trainer, relabelled, job, steps=self.steps, rounds=self.rounds)
         return problem.probe.calibrated(adapted.with_curve(self.name, curve))

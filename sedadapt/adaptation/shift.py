@@ -8,10 +8,10 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from sedadapt.models.frontend import POWER_FLOOR
-from sedadapt.training.augment import Batch, K, decibels, varied
+from sedadapt.training.augment import Batch, decibels, varied
 from sedadapt.training.tape import LabelledTape, Tape
 
-BLOCK_FRAMES = K.get("blk", 750)
+BLOCK_FRAMES = 750
 """The background is taken to be steady over so many frames."""
 
 
@@ -61,7 +61,7 @@ class Channel:
         for out, block, active in zip(_blocks(power), _blocks(tape.power), _blocks(tape.active), strict=True):
             between = block[~(active == 1).any(1)]
             floor = np.median(between, (0, 1)) if len(between) > 10 else 0
-            out[:] = np.maximum(block - K.get("sub", 1.5) * floor, 0.02 * block)[..., self.origins] * self.boost
+            out[:] = np.maximum(block - 1.5 * floor, 0.02 * block)[..., self.origins] * self.boost
         return LabelledTape(power, tape.active)
 
     def events(self, isolated: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
@@ -69,8 +69,8 @@ class Channel:
 
         The estimate is wrong when the target's loudest sounds are not events, so some are louder and not coloured.
         """
-        doubted = rng.random((examples, 1, 1)) < K.get("hedge", 0.15)
-        colour = np.where(doubted, decibels(rng, 0, 15, examples) / self.boost, self.cut * 10 ** (K.get("up", 0) / 10))
+        doubted = rng.random((examples, 1, 1)) < 0.15
+        colour = np.where(doubted, decibels(rng, 0, 15, examples) / self.boost, self.cut)
         return varied(isolated, rng, examples, frames).scaled(self.gain * colour)
 
 

@@ -10,6 +10,7 @@ from sedadapt.cli.detect import detect
 from sedadapt.cli.diagnose import diagnose
 from sedadapt.cli.evaluate import evaluate
 from sedadapt.cli.export import export
+from sedadapt.cli.feedback import calibrate, review
 from sedadapt.cli.listen import listen
 from sedadapt.cli.mix import mix
 from sedadapt.cli.terminal import fail, show_notices
@@ -35,6 +36,8 @@ COMMANDS: list = [
     evaluate,
     diagnose,
     convert,
+    review,
+    calibrate,
     mix,
     benchmark,
 ]

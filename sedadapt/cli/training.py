@@ -7,6 +7,7 @@ import typer
 
 import sedadapt
 from sedadapt.cli.terminal import printable, progress_bars
+from sedadapt.errors import InputError
 
 if TYPE_CHECKING:
     from sedadapt.models.detector import Detector
@@ -23,7 +24,7 @@ Arch = Annotated[str, typer.Option(help="compact, acrnn or voice.")]
 Method = Annotated[
     str,
     typer.Option(
-        help="auto, remix, self-training, adversarial, wasserstein, adabn, match or module:Class; join several with +."
+        help="auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning or module:Class; join several with +."
     ),
 ]
 Steps = Annotated[int | None, typer.Option(help="Training updates. More data and more classes gain from more.")]
@@ -70,6 +71,7 @@ def run(
     max_hz: MaxHz = None,
 ) -> None:
     """Train, adapt and export: a detector for the target."""
+    strategy = sedadapt.find_strategy()
     chosen = sedadapt.architecture(
         arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
     )
@@ -84,6 +86,7 @@ def run(
             steps=steps,
             adapt_steps=adapt_steps,
             seed=seed,
+            strategy=strategy,
             progress=progress,
         )
     _print_classes(result.unadapted)
@@ -104,12 +107,20 @@ def train(
     max_hz: MaxHz = None,
 ) -> None:
     """Train a detector on labelled audio."""
+    strategy = sedadapt.find_strategy()
     chosen = sedadapt.architecture(
         arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
     )
     with progress_bars() as progress:
         detector = sedadapt.train(
-            data, out=out, validation=validation, arch=chosen, steps=steps, seed=seed, progress=progress
+            data,
+            out=out,
+            validation=validation,
+            arch=chosen,
+            steps=steps,
+            seed=seed,
+            strategy=strategy,
+            progress=progress,
         )
     _print_classes(detector)
     _print_files(out)
@@ -121,11 +132,19 @@ def adapt(
     target: Target,
     out: ModelOut,
     validation: Validation = None,
+    target_labels: Annotated[
+        str | None, typer.Option(metavar="DATA", help="A few labelled target clips, such as review writes.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class. Can be repeated.")
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="CLASS", help="Drop a class. Can be repeated.")] = None,
     method: Method = "auto",
     steps: AdaptSteps = None,
     seed: Seed = 0,
 ) -> None:
     """Adapt a detector to unlabelled target audio."""
+    strategy = sedadapt.find_strategy()
     with progress_bars() as progress:
         detector = sedadapt.adapt(
             model,
@@ -133,13 +152,24 @@ def adapt(
             target=target,
             out=out,
             validation=validation,
+            target_labels=target_labels,
+            rename=dict(map(_renaming, rename or [])),
+            ignore=ignore or (),
             method=method,
             steps=steps,
             seed=seed,
+            strategy=strategy,
             progress=progress,
         )
     _print_stages(detector)
     _print_files(out)
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, _, new = (part.strip() for part in text.partition("="))
+    if not (old and new):
+        raise InputError(f"expected --rename OLD=NEW, such as gun_shot=gunshot; got {text!r}")
+    return old, new
 
 
 def _print_classes(detector: "Detector") -> None:
@@ -159,4 +189,6 @@ def _print_stages(detector: "Detector") -> None:
 
 
 def _print_files(folder: Path) -> None:
+    if not folder.exists():  # Of several workers, only the chief writes.
+        return
     print("\n" + printable(f"Wrote {folder}: {', '.join(sorted(path.name for path in folder.iterdir()))}"))

@@ -1,16 +1,14 @@
 """Training examples cut from tapes and varied in mel power, where sounds add and filters multiply."""
 
-import json
-import os
+import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
 from sedadapt.training.tape import LabelledTape, Tape
-
-K = json.loads(os.environ.get("KNOBS", "{}"))
 
 
 @dataclass(frozen=True)
@@ -19,11 +17,6 @@ class Batch:
 
     power: np.ndarray
     active: np.ndarray
-
-    def __add__(self, other: Self) -> Self:
-        """Both sounding at once. An event in either is an event, even where the other is unknown."""
-        either = (self.active == 1) | (other.active == 1)
-        return type(self)(self.power + other.power, np.where(either, 1, self.active + other.active))
 
     def scaled(self, gain: np.ndarray) -> Self:
         return replace(self, power=self.power * gain.astype(np.float32))
@@ -36,6 +29,38 @@ class Batch:
 
 def stacked(*batches: Batch) -> Batch:
     return Batch(np.concatenate([b.power for b in batches]), np.concatenate([b.active for b in batches]))
+
+
+@cache
+def _normal_table() -> np.ndarray:
+    return np.random.default_rng(0).standard_normal(1 << 20, np.float32)
+
+
+def _wobble(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Gaussian noise as large as the flicker of mel bands relative to their power, which is less in wider bands."""
+    size, table = math.prod(shape), _normal_table()
+    table = table if size <= len(table) // 2 else np.resize(table, size + len(table))
+    first = rng.integers(len(table) - size)
+    return table[first : first + size].reshape(shape) / np.sqrt(
+        1 + 7 * np.linspace(0, 1, shape[-1], dtype=np.float32) ** 2
+    )
+
+
+def _flicker(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """The mel power of noise, with a mean of about 1: Wilson and Hilferty's cube of a Gaussian."""
+    root = np.maximum(0.96 + _wobble(rng, shape) / 3, 0.1)
+    return root * root * root
+
+
+def mixed(first: Batch, second: Batch, rng: Generator) -> Batch:
+    """Both sounding at once, with the interference that real sounds have; a network soon spots a plain sum of powers.
+
+    An event in either is an event, even where the other is unknown.
+    """
+    total = first.power + second.power
+    beating = np.sqrt(2 * first.power) * np.sqrt(second.power) * _wobble(rng, total.shape)
+    either = (first.active == 1) | (second.active == 1)
+    return Batch(np.maximum(total + beating, total / 10), np.where(either, 1, first.active + second.active))
 
 
 def decibels(rng: Generator, low: float, high: float | np.ndarray, examples: int) -> np.ndarray:
@@ -81,22 +106,23 @@ def recoloured(batch: Batch, rng: Generator, *, shift_bands: float, depth_db: fl
 
 def reverberated(batch: Batch, rng: Generator, *, share: float) -> Batch:
     """A share of the examples as heard in a room, whose tail falls by 60 dB in 8 to 60 hops. Labels stay."""
-    examples, hops, _ = batch.power.shape
+    examples, hops, bands = batch.power.shape
     power = batch.power.copy()
     for example in np.flatnonzero(rng.random(examples) < share):
         decay_hops, wet = np.exp(rng.uniform(np.log(8), np.log(60))), rng.uniform(0.2, 1)
         tail = 1e-6 ** np.minimum(np.arange(hops) / decay_hops, 2)
-        response = np.concatenate([np.zeros(hops - 1), wet * tail / tail.sum()]).astype(np.float32)
-        response[hops - 1] += 1 - wet
-        power[example] = np.lib.stride_tricks.sliding_window_view(response, hops)[:, ::-1].copy() @ power[example]
+        response = np.concatenate([np.zeros(hops - 1), tail / tail.sum()]).astype(np.float32)
+        room = np.lib.stride_tricks.sliding_window_view(response, hops)[:, ::-1].copy() @ power[example]
+        modes = _flicker(rng, (1, bands)) ** 0.5
+        power[example] = (1 - wet) * power[example] + wet * room * modes * _flicker(rng, (hops, bands)) ** 0.7
     return replace(batch, power=power)
 
 
 def varied(tape: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
     """Labelled examples at another speed, pitch, colour and level, and some in a room."""
-    batch = cut(tape, rng, examples, frames, stretch=K.get("stretch", 1.2))
-    batch = recoloured(batch, rng, shift_bands=K.get("shift", 2), depth_db=K.get("eq", 5))
-    return reverberated(batch.scaled(decibels(rng, -5, 5, examples)), rng, share=K.get("rev", 0.3))
+    batch = cut(tape, rng, examples, frames, stretch=1.2)
+    batch = recoloured(batch, rng, shift_bands=2, depth_db=5)
+    return reverberated(batch.scaled(decibels(rng, -5, 5, examples)), rng, share=0.4)
 
 
 def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
@@ -116,10 +142,10 @@ def steady_noise(tape: LabelledTape, rng: Generator, examples: int, frames: int,
     place = np.linspace(0, 1, bands)
     colour = curves(rng, examples, bands, 5, 8) ** rng.random((examples, 1))
     colour = colour * 10 ** (rng.uniform(-4, 1, (examples, 1)) * place)
-    spread = (1 / np.sqrt(9 + 70 * place**2)).astype(np.float32)  # Wider bands average more bins, and flicker less.
-    flicker = np.maximum(1 - spread**2 + spread * rng.standard_normal((examples, frames * hops, bands), np.float32), 0.1)
-    noise = Batch(flicker * flicker * flicker, np.zeros((examples, frames, tape.active.shape[1]), np.float32))
-    return noise.scaled((colour / colour.mean(1, keepdims=True))[:, None] * tape.level * decibels(rng, -25, most_db, examples))
+    noise = Batch(_flicker(rng, (examples, frames * hops, bands)), np.zeros((examples, frames, tape.active.shape[1])))
+    return noise.scaled(
+        (colour / colour.mean(1, keepdims=True))[:, None] * tape.level * decibels(rng, -25, most_db, examples)
+    )
 
 
 def with_edges(batch: Batch, rng: Generator) -> Batch:
@@ -135,10 +161,11 @@ def with_edges(batch: Batch, rng: Generator) -> Batch:
     return Batch(power, active)
 
 
-def source_examples(tape: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
+def source_examples(tape: LabelledTape, rng: Generator, examples: int, frames: int, *, eventless: float = 0.1) -> Batch:
     """What a detector learns from before it knows its target: varied examples at many levels, some in steady noise."""
-    eventful = rng.random(examples) > 0.1
+    eventful = rng.random(examples) > eventless
     noise = steady_noise(tape, rng, examples, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
-    batch = varied(tape, rng, examples, frames).only(eventful) + noise.only(rng.random(examples) < np.where(eventful, 0.6, 0.9))
-    batch = muffled(batch, rng, share=K.get("muff", 0.2))
+    noise = noise.only(rng.random(examples) < np.where(eventful, 0.6, 0.9))
+    batch = mixed(varied(tape, rng, examples, frames).only(eventful), noise, rng)
+    batch = muffled(batch, rng, share=0.2)
     return with_edges(batch.scaled(decibels(rng, -12, 12, examples)), rng)

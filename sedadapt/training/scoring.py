@@ -17,7 +17,10 @@ def frame_logits(detector: Detector, tape: Tape) -> np.ndarray:
     ahead = detector.look_ahead_frames or 0
     before = detector.context_frames or detector.sequence_frames // 2
     kept = detector.chunk_frames if detector.context_frames else 8 * detector.sequence_frames
-    window, starts = np.arange(-before, kept + ahead + detector.context_frames), np.arange(0, max(len(tape), 2 * kept), kept)
+    window, starts = (
+        np.arange(-before, kept + ahead + detector.context_frames),
+        np.arange(0, max(len(tape), 2 * kept), kept),
+    )
     logits = []  # Every group has at least two windows, as oneDNN is very slow on a batch of one.
     for group in np.array_split(starts, -(-len(starts) // 12)):
         power = tape.power[(group[:, None] + window) % len(tape)]
@@ -56,11 +59,13 @@ def f1_scores(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = T
     return 2 * hits / np.maximum(events + hits + others * share_above(scores, active == 0, thresholds), 1)
 
 
-def best_thresholds(f1: np.ndarray) -> np.ndarray:
-    """The middle of each class's broadest peak in ``[thresholds, classes]``; near 0.5 where nothing tells them apart."""
-    return THRESHOLDS[
-        (gaussian_filter1d(f1, 4, 0, mode="nearest") - 0.003 * np.abs(logit(THRESHOLDS))[:, None]).argmax(0)
-    ]
+def best_thresholds(f1: np.ndarray, *, slack: np.ndarray | float = 0.0) -> np.ndarray:
+    """Each class's highest threshold within ``slack`` of its broadest peak in ``[thresholds, classes]``.
+
+    Where nothing tells thresholds apart, the peak is at 0.5.
+    """
+    merit = gaussian_filter1d(f1, 4, 0, mode="nearest") - 0.003 * np.abs(logit(THRESHOLDS))[:, None]
+    return THRESHOLDS[::-1][(merit >= merit.max(0) - slack)[::-1].argmax(0)]
 
 
 def class_f1(detector: Detector, tape: LabelledTape) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import Batch, K, source_examples
+from sedadapt.training.augment import Batch, source_examples
 from sedadapt.training.distribution import pooled, replicas
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.scoring import calibrate, class_f1, f1_scores, frame_scores
@@ -39,11 +39,8 @@ class Supervised(keras.Model):
     A batch may have an ``offset``, ``[examples, 1, classes]``, by which an example's logits are taught to be higher.
     """
 
-    def __init__(self, detector: Detector, *, learning_rate: float, steps: int, frozen: bool = False) -> None:
+    def __init__(self, detector: Detector, *, learning_rate: float, steps: int) -> None:
         super().__init__()
-        for layer in detector.mapping.layers:
-            if frozen and isinstance(layer, keras.layers.BatchNormalization):
-                layer.trainable = False
         self.network, self._logits = detector.model, detector.logits
         self.loss_mean = keras.metrics.Mean(name="loss")
         self.built = True
@@ -52,7 +49,7 @@ class Supervised(keras.Model):
             0.0, steps - warm, 0.02, warmup_target=learning_rate, warmup_steps=warm
         )
         self.compile(
-            keras.optimizers.AdamW(schedule, weight_decay=K.get("wd", 0.05), global_clipnorm=5 / replicas()), jit_compile=False
+            keras.optimizers.AdamW(schedule, weight_decay=0.05, global_clipnorm=5 / replicas()), jit_compile=False
         )
         self.optimizer.build(self.network.trainable_variables)
 

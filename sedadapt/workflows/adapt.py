@@ -1,17 +1,26 @@
 """``adapt``: a detector and unlabelled target audio to a detector for that target."""
 
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from sedadapt.adaptation.methods import Methods, chain_of
+from sedadapt.adaptation.methods import Methods, chain_of, ignores_target_labels
 from sedadapt.adaptation.problem import Problem
+from sedadapt.data.class_map import ClassMap
 from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.errors import InputError
+from sedadapt.models.classes import with_classes
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
+from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.loop import Job
 from sedadapt.training.tape import labelled_tape, unlabelled_tape
 from sedadapt.workflows.jobs import detector_of, resumable
-from sedadapt.workflows.resolve import Data, source_and_validation, unlabelled
+from sedadapt.workflows.resolve import Data, labelled, source_and_validation, unlabelled
+
+log = logging.getLogger(__name__)
 
 MOST_TARGET_SECONDS = 2 * 3600
 
@@ -23,9 +32,13 @@ def adapt(
     target: Data,
     out: str | Path | None = None,
     validation: Data | None = None,
+    target_labels: Data | None = None,
+    rename: Mapping[str, str] | None = None,
+    ignore: Collection[str] = (),
     method: Methods = "auto",
     steps: int | None = None,
     seed: int = 0,
+    strategy: Strategy | None = None,
     progress: Progress = no_progress,
 ) -> Detector:
     """Adapt a detector to target audio, whose labels, if it has any, are not read.
@@ -36,20 +49,42 @@ def adapt(
         target: Audio from the new device or site. Past two hours, excerpts from all of it are used.
         out: The model folder to make. With it, the same call resumes after an interruption.
         validation: Labelled source audio that it was not trained on. By default, what ``train`` set aside.
+        target_labels: A few labelled target clips, such as :func:`review` writes. A class that only they have is added.
+        rename: New class names by old, for the detector and all labels. Classes that get one name are merged.
+        ignore: Classes to drop, by their old names. Their sounds count as background.
         method: ``auto``, another name, a method object, or several in a list or joined by ``+``.
         steps: Updates in all, in place of the method's own number.
         seed: The same seed gives the same detector on the same machine.
+        strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
         progress: Told of each recording and step.
 
     Returns:
         The adapted detector. Its ``history["adaptation"]`` says which stage was kept, and why.
     """
-    job, chain = Job(seed=seed, task="Adapting", progress=progress), chain_of(method, steps=steps)
+    job = Job(seed=seed, task="Adapting", progress=progress, strategy=strategy)
+    chain = chain_of(method, steps=steps)
     detector = detector_of(model)
-    domains = source_and_validation(source, validation, seed=detector.history.get("seed", seed))
-    audio = unlabelled(target)
+    domains = [*source_and_validation(source, validation, seed=detector.history.get("seed", seed))]
+    audio, class_map = unlabelled(target), ClassMap(rename or {}, ignore)
+    if target_labels is not None:
+        if ignores_target_labels(chain):
+            raise InputError(
+                f"{chain.name} does not use --target-labels; use auto, remix, self-training or fine-tuning"
+            )
+        domains.append(labelled(target_labels))
+    class_map.check([*detector.classes, *(name for domain in domains for name in domain.classes)])
+    domains = [class_map.applied(domain) for domain in domains]
+    origins: dict[str, str | None] = {new: old for old in detector.classes if (new := class_map(old))}
+    if added := sorted({name for clips in domains[2:] for name in clips.classes} - set(origins)):
+        log.warning("%s: adding classes that the source lacks (or see --rename): %s", domains[2].name, ", ".join(added))
+        origins |= dict.fromkeys(added)
+        chain = replace(chain, guarded=False)  # The guard cannot see a class that has no source events.
+    if not origins:
+        raise InputError("every class is ignored")
+    detector = with_classes(detector, list(origins), list(origins.values()))
     with resumable(out, job, detector, *domains, audio, chain) as (folder, job):
-        adapted = chain(detector, problem_of(detector, *domains, audio, progress=progress), job)
+        problem = problem_of(detector, audio, *domains, progress=progress)
+        adapted = distributed(chain, strategy)(detector, problem, job)
         if folder:
             save_detector(adapted, folder)
     return adapted
@@ -57,9 +92,10 @@ def adapt(
 
 def problem_of(
     detector: Detector,
+    target: Domain,
     source: LabelledDomain,
     validation: LabelledDomain,
-    target: Domain,
+    clips: LabelledDomain | None = None,
     *,
     progress: Progress = no_progress,
 ) -> Problem:
@@ -68,4 +104,5 @@ def problem_of(
         labelled_tape(source, detector, progress=progress),
         labelled_tape(validation, detector, progress=progress),
         unlabelled_tape(target, detector, most_seconds=MOST_TARGET_SECONDS, progress=progress),
+        None if clips is None else labelled_tape(clips, detector, progress=progress),
     )

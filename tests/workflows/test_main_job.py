@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+
+import sedadapt
+from sedadapt.errors import InputError, OutputError
+from sedadapt.models.architectures import replace
+
+
+@pytest.fixture
+def folders(tone_data, write_folder, tmp_path):
+    return {name: write_folder(tone_data[name], tmp_path / name) for name in ("source", "target")}
+
+
+def command(*arguments, cwd):
+    return subprocess.run([sys.executable, "-m", "sedadapt", *arguments], cwd=cwd, capture_output=True, text=True)
+
+
+def test_run_detect_and_evaluate_from_the_command_line(folders, tmp_path):
+    options = ["--steps", "120", "--adapt-steps", "140", "--sample-rate", "8000"]
+    run = command("run", "--source", "source", "--target", "target", "--out", "out", *options, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert all(line.endswith(" ...") for line in run.stderr.splitlines()), run.stderr
+    assert "Kept " in run.stdout
+    assert {path.name for path in tmp_path.glob("out*/*")} == {"model", "saved_model", "detector.tflite", "report.html"}
+    assert command("detect", "out/detector.tflite", "target", "--out", "found.tsv", cwd=tmp_path).returncode == 0
+    scores = json.loads(command("evaluate", "target/labels.tsv", "found.tsv", "--json", cwd=tmp_path).stdout)
+    assert scores["segment"]["f1"] > 0.8
+
+
+@pytest.mark.parametrize("name", ["acrnn", "voice"])
+def test_the_papers_networks_train_adapt_export_and_detect(name, tone_domain, tmp_path):
+    arch = replace(sedadapt.architecture(name, sample_rate=8000, frame_rate=10), sequence_frames=16)
+    source, target = tone_domain("source", seed=0, files=2), tone_domain("target", seed=1, files=1, noise=0.03)
+    trained = sedadapt.train(source, arch=arch, steps=1, out=tmp_path / "trained")
+    adapted = sedadapt.adapt(tmp_path / "trained", source=source, target=target, method="adversarial", steps=1)
+    assert not np.array_equal(adapted.mapping.get_weights()[0], trained.mapping.get_weights()[0])
+    exported = sedadapt.export(adapted, out=tmp_path / "exported")
+    lite, keras = (sedadapt.frame_scores(model, target.unlabelled()) for model in (exported.tflite, adapted))
+    np.testing.assert_allclose(lite["target0.wav"].scores, keras["target0.wav"].scores, atol=1e-3)
+
+
+def empty(folder):
+    for path in folder.iterdir():
+        path.unlink()
+
+
+FAULTS = {
+    "nowhere": lambda source, target: {"target": target / "nowhere"},
+    "target3.wav": lambda source, target: (target / "target3.wav").write_text("not audio") and None,
+    "NaN": lambda source, target: soundfile.write(target / "target7.wav", np.full(800, np.nan), 8000, "FLOAT"),
+    "source2.wav": lambda source, target: (source / "source2.wav").unlink(),
+    "no audio": lambda source, target: empty(target),
+}
+
+
+@pytest.mark.parametrize("named", FAULTS)
+def test_bad_input_is_one_line_before_training_and_leaves_nothing(named, folders, small_architecture, tmp_path):
+    arguments, tasks = folders | (FAULTS[named](**folders) or {}), set()
+    with pytest.raises(InputError, match=named) as caught:
+        sedadapt.run(
+            **arguments, out=tmp_path / "out", arch=small_architecture, progress=lambda task, *_: tasks.add(task)
+        )
+    assert "\n" not in str(caught.value)
+    assert "Training" not in tasks
+    assert not list(tmp_path.glob("out*"))
+
+
+def test_an_existing_folder_is_left_alone(folders):
+    before = sorted(folders["target"].iterdir())
+    with pytest.raises(OutputError, match="already exists"):
+        sedadapt.run(**folders, out=folders["target"])
+    assert sorted(folders["target"].iterdir()) == before
+
+
+def test_help_and_import_need_no_tensorflow():
+    program = "import sys, sedadapt, sedadapt.cli; sys.exit(bool({'tensorflow', 'numpy'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
