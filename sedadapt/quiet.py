@@ -31,5 +31,7 @@ def import_tensorflow() -> None:
         import tensorflow as tf
 
         tf.config.list_physical_devices()
+        # A GPU would round products to 10 bits, and the front end would no longer agree with TFLite's.
+        tf.config.experimental.enable_tensor_float_32_execution(False)
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)

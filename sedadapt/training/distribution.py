@@ -6,6 +6,7 @@ number of replicas changes the speed, and not the result.
 
 import json
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -24,17 +25,19 @@ Strategy = tf.distribute.Strategy
 def find_strategy() -> Strategy | None:
     """Multi-worker if ``TF_CONFIG`` is set, mirrored if there are several GPUs, and otherwise None.
 
-    Call it once, before anything else uses TensorFlow. It waits until every worker has started.
+    Call it once, in the main thread, before anything else uses TensorFlow. It waits until every worker has started.
     """
     if config := os.environ.get("TF_CONFIG"):
         try:
             cluster, task = (json.loads(config)[key] for key in ("cluster", "task"))
             cluster[task["type"]][task["index"]]
             with silenced():
-                return tf.distribute.MultiWorkerMirroredStrategy()
+                strategy = tf.distribute.MultiWorkerMirroredStrategy()
         except (ValueError, TypeError, LookupError, tf.errors.OpError) as error:
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
             raise InputError(f"TF_CONFIG: expected a cluster, and a free address for this task ({cause})") from error
+        signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))  # TensorFlow has taken it, and ignores it.
+        return strategy
     return tf.distribute.MirroredStrategy() if len(tf.config.list_logical_devices("GPU")) > 1 else None
 
 

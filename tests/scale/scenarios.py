@@ -84,6 +84,10 @@ def kill(*_):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def terminate():
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def forked(*works):
     """Run each in a process, all at once, and return their exit codes."""
     processes = [multiprocessing.get_context("fork").Process(target=work) for work in works]
@@ -119,7 +123,7 @@ def several(folder):
         assert [done for task, done, _ in steps if task == "Training"] == [5, 6, 7, 8, 9, 10]
         adapt(trained, own / "adapted", strategy=strategy)
         try:
-            train(None, strategy=strategy, progress=at("Training", 1, kill if index else lambda: None))
+            train(None, strategy=strategy, progress=at("Training", 1, terminate if index else lambda: None))
         except ClusterError:
             sys.exit(3)
 

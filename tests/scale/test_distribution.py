@@ -47,8 +47,8 @@ def test_only_the_chief_writes(several):
     assert not (several[0] / "worker1").exists()
 
 
-def test_the_chief_stops_when_a_worker_is_killed(several):
-    assert several[1] == [0, 0, 3, -9]
+def test_the_chief_stops_when_a_worker_is_terminated(several):
+    assert several[1] == [0, 0, 3, -15]
 
 
 def test_a_saved_model_keeps_no_trace_of_the_strategy(several):
