@@ -10,7 +10,10 @@ from sedadapt.models.detector import Detector
 from sedadapt.training.scoring import f1_scores
 
 MARGIN = 0.005
-"""By how much a candidate must beat the one kept so far."""
+"""By how much a candidate must beat the first, which is the unadapted detector."""
+
+NOISE = 0.015
+"""Adapted candidates whose scores are this close are tied, and the later one, which has seen more, is kept."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Verdict:
 
 
 def judge(candidates: Sequence[Detector], probe: Probe) -> Verdict:
-    """Go through the candidates in order, and move on to each that scores higher and has lost no class."""
+    """Keep the best of the candidates that beat the first and have lost no class, or else the first."""
     readings = [probe.read(candidate) for candidate in candidates]
     # All are held to one density: the highest among those that know a class best, so that going deaf does not pay.
     skill = np.array([f1_scores(np.nan_to_num(reading.probe), reading.active).max(0) for reading in readings])
@@ -39,9 +42,9 @@ def judge(candidates: Sequence[Detector], probe: Probe) -> Verdict:
     density = np.where(skill >= 0.95 * skill.max(0), estimates, 0).max(0)
     pairs = list(zip(readings, (candidate.thresholds for candidate in candidates), strict=True))
     scores = np.array([reading.score(thresholds, density) for reading, thresholds in pairs])
-    kept = 0
-    for index, score in enumerate(scores):
-        if score.mean() > scores[kept].mean() + MARGIN and (score >= scores[kept] / 2 - 0.05).all():
-            kept = index
+    means = scores.mean(1)
+    whole = (scores >= np.maximum.accumulate(scores) / 2 - 0.05).all(1)
+    sound = whole & (means > means[0] + MARGIN)
+    kept = int(np.flatnonzero(sound & (means >= means[sound].max() - NOISE))[-1]) if sound.any() else 0
     fired = np.array([(reading.target > thresholds).mean(0) for reading, thresholds in pairs])
     return Verdict(kept, scores, fired, density)

@@ -50,7 +50,7 @@ class Reading:
         """
         density, (recall, fallout) = self.density() + UNSEEN_DENSITY, self._rates(THRESHOLDS)
         f1 = 2 * density * recall / (density * (1 + recall) + (1 - density) * fallout)
-        return best_thresholds(f1, slack=np.interp(density, (0.1, 0.2), (0.04, 0)) * f1.max(0))
+        return best_thresholds(f1, slack=np.interp(density, (0.1, 0.2), (0.02, 0)) * f1.max(0))
 
     def score(self, thresholds: np.ndarray, density: np.ndarray) -> np.ndarray:
         """Each class's label-free score, from 0 to 1: the F1 that the probe's rates give at this density.

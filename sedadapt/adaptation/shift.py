@@ -14,18 +14,24 @@ from sedadapt.training.tape import LabelledTape, Tape
 BLOCK_FRAMES = 750
 """The background is taken to be steady over so many frames."""
 
+_MOST_BOOST = 2.5  # Bels. A source band that needs more, and whose background is missing too, is deaf.
+
 
 def _blocks(array: np.ndarray) -> list[np.ndarray]:
     return np.array_split(array, max(1, len(array) // BLOCK_FRAMES))
 
 
-def _above_floor(tape: Tape) -> np.ndarray:
-    """How far the loudest sounds rise above the steady background, per band; or that background, if nothing does."""
+def _profile(tape: Tape) -> tuple[np.ndarray, np.ndarray]:
+    """Per band, in bels: the power that the loudest sounds add, and three times the steady background's.
+
+    The first is never below the second. Where they are equal, nothing rises out of the background.
+    """
     blocks = _blocks(tape.power)
     smooth = [uniform_filter1d(block.mean(1), 3, 0) for block in blocks[:: 1 + len(blocks) // 300]]
-    floors = [np.quantile(block, 0.25, 0) for block in smooth]
-    excess = np.concatenate([block - 3 * floor for block, floor in zip(smooth, floors, strict=True)])
-    return np.maximum(np.quantile(excess, 0.997, 0), 3 * np.median(floors, 0)) + POWER_FLOOR / 10
+    floors = [3 * np.quantile(block, 0.25, 0) for block in smooth]
+    excess = np.concatenate([block - floor for block, floor in zip(smooth, floors, strict=True)])
+    floor = np.median(floors, 0) + POWER_FLOOR / 10
+    return np.log10(np.maximum(np.quantile(excess, 0.997, 0), floor)), np.log10(floor)
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,20 @@ class Channel:
 
     @classmethod
     def between(cls, source: Tape, target: Tape) -> Self:
-        ours, theirs = np.log10(_above_floor(source)), np.log10(_above_floor(target))
-        level = np.median(theirs - ours)
-        bands, good = np.arange(len(ours)), np.flatnonzero(theirs - ours < level + 2.5)
+        (ours, our_floor), (theirs, their_floor) = _profile(source), _profile(target)
+        bands, telling = np.arange(len(ours)), (theirs > their_floor) & (ours > ours.max() - 4)
+        if not telling.any():  # Steady noise says nothing of the device.
+            flat = np.ones(len(bands), np.float32)
+            return cls(bands, flat, flat, float(10 ** max(0, (theirs - ours).min())))
+        level = np.median((theirs - ours)[telling])
+        good = np.flatnonzero((theirs - ours < level + _MOST_BOOST) | (our_floor > np.quantile(our_floor, 0.75) - 2))
         origins = good[np.abs(bands[:, None] - good).argmin(1)]
-        colour = gaussian_filter1d(theirs - ours[origins] - level, 1)
+        colour = theirs - ours[origins] - level
+        # Where the target is only background, its ratio is just an upper bound.
+        colour = np.where(
+            theirs > their_floor, colour, np.minimum(colour, np.interp(bands, bands[telling], colour[telling]))
+        )
+        colour = gaussian_filter1d(np.minimum(colour, _MOST_BOOST), 1)
         return cls(origins, *(10 ** np.float32([np.maximum(colour, 0), np.minimum(colour, 0)])), float(10**level))
 
     def isolated(self, tape: LabelledTape) -> LabelledTape:

@@ -24,7 +24,8 @@ Arch = Annotated[str, typer.Option(help="compact, acrnn or voice.")]
 Method = Annotated[
     str,
     typer.Option(
-        help="auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning or module:Class; join several with +."
+        help="auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning or module:Class; "
+        "join several with +."
     ),
 ]
 Steps = Annotated[int | None, typer.Option(help="Training updates. More data and more classes gain from more.")]
