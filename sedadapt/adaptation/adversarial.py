@@ -112,7 +112,7 @@ class Adversarial:
         discriminator_learning_rate: The discriminator's.
         label_weight: Of the source label loss in equation 3, which prints 1.
         discriminator: Builds one for a number of features. By default, A-CRNN's for ``acrnn``, and otherwise VOICe's.
-        remix: Use source events remixed with the target's background as the source.
+        remix: Use source events remixed with the target's background as the source, and set thresholds for the target.
     """
 
     name: ClassVar[str] = "adversarial"
@@ -140,7 +140,8 @@ class Adversarial:
             return {"source": labelled["power"], "active": labelled["active"], "target": target.power}
 
         curve = fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=5)
-        return trainer.adapted.with_curve(self.name, curve)
+        adapted = trainer.adapted.with_curve(self.name, curve)
+        return problem.probe.calibrated(adapted) if self.remix else adapted
 
 
 @dataclass(frozen=True, kw_only=True)

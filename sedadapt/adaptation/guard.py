@@ -1,6 +1,6 @@
 """The guard: which of several detectors to keep, decided without target labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,8 @@ from sedadapt.training.scoring import f1_scores
 MARGIN = 0.005
 """By how much a candidate must beat the first, which is the unadapted detector."""
 
-NOISE = 0.015
-"""Adapted candidates whose scores are this close are tied, and the later one, which has seen more, is kept."""
+HANDICAP = 0.04
+"""Taken off the scores of a candidate whose last training was on audio mixed just like the probe, which flatters it."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,11 @@ class Verdict:
     density: np.ndarray
 
 
-def judge(candidates: Sequence[Detector], probe: Probe) -> Verdict:
-    """Keep the best of the candidates that beat the first and have lost no class, or else the first."""
+def judge(candidates: Sequence[Detector], probe: Probe, *, flattered: Collection[int] = ()) -> Verdict:
+    """Keep the best of the candidates that beat the first and have lost no class, or else the first.
+
+    ``flattered`` holds the indices of those that get the handicap.
+    """
     readings = [probe.read(candidate) for candidate in candidates]
     # All are held to one density: the highest among those that know a class best, so that going deaf does not pay.
     skill = np.array([f1_scores(np.nan_to_num(reading.probe), reading.active).max(0) for reading in readings])
@@ -42,9 +45,10 @@ def judge(candidates: Sequence[Detector], probe: Probe) -> Verdict:
     density = np.where(skill >= 0.95 * skill.max(0), estimates, 0).max(0)
     pairs = list(zip(readings, (candidate.thresholds for candidate in candidates), strict=True))
     scores = np.array([reading.score(thresholds, density) for reading, thresholds in pairs])
+    scores[list(flattered)] = np.maximum(scores[list(flattered)] - HANDICAP, 0)
     means = scores.mean(1)
     whole = (scores >= np.maximum.accumulate(scores) / 2 - 0.05).all(1)
     sound = whole & (means > means[0] + MARGIN)
-    kept = int(np.flatnonzero(sound & (means >= means[sound].max() - NOISE))[-1]) if sound.any() else 0
+    kept = int(np.where(sound, means, -1).argmax())
     fired = np.array([(reading.target > thresholds).mean(0) for reading, thresholds in pairs])
     return Verdict(kept, scores, fired, density)

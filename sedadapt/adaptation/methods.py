@@ -49,7 +49,8 @@ class Chain:
         for stage in self.stages:
             names.append(stage.name if stage.name not in names else f"{stage.name} {len(names)}")
             candidates.append(stage(candidates[-1], problem, job.named(f"{job.task}: {names[-1]}")))
-        verdict = judge(candidates, problem.probe)
+        flattered = [index for index, stage in enumerate(self.stages, 1) if _trains_on_remix(stage)]
+        verdict = judge(candidates, problem.probe, flattered=flattered)
         kept = verdict.kept if self.guarded else len(candidates) - 1
         if verdict.scores[kept].mean() < verdict.scores[0].mean():
             log.warning("%s has a lower label-free score than the unadapted detector, and may do harm", self.name)
@@ -65,9 +66,13 @@ class Chain:
         return candidates[kept].noting(adaptation=record, curves=candidates[-1].history.get("curves", []))
 
 
+def _trains_on_remix(method: Method) -> bool:
+    return isinstance(method, Remix) or (isinstance(method, Adversarial) and method.remix)
+
+
 def auto() -> Chain:
     """The default: remix, self-train, then adversarial adaptation from the remixed audio; the guard keeps the best."""
-    return Chain((Remix(), SelfTraining(), Adversarial(steps=100, remix=True)), guarded=True)
+    return Chain((Remix(), SelfTraining(), Adversarial(steps=100, learning_rate=3e-5, remix=True)), guarded=True)
 
 
 METHODS: dict[str, Callable[[], Method]] = {
