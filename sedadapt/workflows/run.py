@@ -10,6 +10,7 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.report.page import REPORT_FILE, Report
+from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import fit_source
 from sedadapt.workflows.adapt import problem_of
@@ -43,6 +44,7 @@ def run(
     steps: int | None = None,
     adapt_steps: int | None = None,
     seed: int = 0,
+    strategy: Strategy | None = None,
     progress: Progress = no_progress,
 ) -> Run:
     """Turn labelled source audio and unlabelled target audio into a detector for the target.
@@ -52,16 +54,16 @@ def run(
     ``adapt_steps`` here.
     """
     require_steps(steps)
-    job, chain = Job(seed=seed, progress=progress), chain_of(method, steps=adapt_steps)
+    job, chain = Job(seed=seed, progress=progress, strategy=strategy), chain_of(method, steps=adapt_steps)
     domains, audio = source_and_validation(source, validation, seed=seed), unlabelled(target)
     detector = untrained(domains[0], arch, seed=seed)
     with resumable(out, job, detector, *domains, audio, steps, chain) as (folder, job):
-        assert folder
-        problem = problem_of(detector, *domains, audio, progress=progress)
-        detector = fit_source(detector, problem.source, problem.validation, job, steps=steps)
-        adapted = chain(detector, problem, job.named("Adapting"))
-        save_detector(adapted, folder / "model")
-        export_detector(adapted, folder, progress=progress)
+        problem = problem_of(detector, audio, *domains, progress=progress)
+        detector = distributed(fit_source, strategy)(detector, problem.source, problem.validation, job, steps=steps)
+        adapted = distributed(chain, strategy)(detector, problem, job.named("Adapting"))
         report = Report.of(detector, adapted, domains[0].unlabelled(), audio, progress=progress)
-        report.write(folder / REPORT_FILE)
+        if folder:
+            save_detector(adapted, folder / "model")
+            export_detector(adapted, folder, progress=progress)
+            report.write(folder / REPORT_FILE)
     return Run(detector, adapted, Path(out), report)
