@@ -225,7 +225,7 @@ def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> It
             fault = f"samples over {MAX_AMPLITUDE} times full scale"
             raise InputError(f"{path}: holds {fault if np.isfinite(channels).all() else 'NaN or infinite samples'}")
         samples += frame.samples
-        yield _downmix(channels)
+        yield downmix(channels)
     seconds = samples / stream.codec_context.rate
     if stated_seconds is not None and seconds < stated_seconds - _LENGTH_TOLERANCE_SECONDS:
         raise InputError(f"{path}: is truncated: expected {stated_seconds:.1f} s of audio, found {seconds:.1f} s")
@@ -256,7 +256,7 @@ def _long_frames(stream: AudioStream, path: Path) -> Iterator[av.AudioFrame]:
         yield rest
 
 
-def _downmix(channels: np.ndarray) -> np.ndarray:
+def downmix(channels: np.ndarray) -> np.ndarray:
     """Average ``[channels, samples]`` of any sample type, leaving out dead channels and righting inverted ones."""
     if channels.dtype == np.uint8:
         channels = (channels ^ 0x80).view(np.int8)

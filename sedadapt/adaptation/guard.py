@@ -12,7 +12,7 @@ from sedadapt.training.scoring import f1_scores
 MARGIN = 0.005
 """By how much a candidate must beat the first, which is the unadapted detector."""
 
-HANDICAP = 0.04
+HANDICAP = 0.07
 """Taken off the scores of a candidate whose last training was on audio mixed just like the probe, which flatters it."""
 
 

@@ -56,7 +56,7 @@ class Chain:
             log.warning("%s has a lower label-free score than the unadapted detector, and may do harm", self.name)
         record = {
             "kept": names[kept],
-            "why": "no other stage has a clearly higher label-free score" if self.guarded else "it was asked for",
+            "why": "no sound stage has a clearly higher label-free score" if self.guarded else "it was asked for",
             "density": verdict.density.tolist(),
             "stages": [
                 {"name": name, "score": float(scores.mean()), "class_scores": scores.tolist(), "fired": fired.tolist()}

@@ -28,8 +28,9 @@ def pseudo_labels(scores: np.ndarray, density: np.ndarray) -> np.ndarray:
         return scores > [np.quantile(column, max(0, 1 - share)) for column, share in zip(scores.T, shares, strict=True)]
 
     # False alarms make up more of a low estimate of density, so less of it is believed.
-    sure = top(density * np.interp(density, (0.05, 0.2), (0.6, 0.8))) & (scores > 0.5)
-    unsure = top(density * np.interp(density, (0.05, 0.2), (1.2, 1.5))) | maximum_filter1d(sure, 9, 0)
+    sure = top(density * np.interp(density, (0.05, 0.15), (0.6, 0.9))) & (scores > 0.5)
+    unsure = top(np.minimum(density * np.interp(density, (0.05, 0.15), (1.2, 2.2)), density + 0.25))
+    unsure |= maximum_filter1d(sure, 24, 0, origin=7)  # From 4 frames before an event to 19 after: its tail is faint.
     return np.where(sure, 1, np.where(unsure, np.nan, 0)).astype(np.float16)
 
 

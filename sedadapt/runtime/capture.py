@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from sedadapt.audio import MAX_CHANNELS, _downmix
+from sedadapt.audio import MAX_CHANNELS, downmix
 from sedadapt.errors import InputError
 from sedadapt.quiet import silenced
 
@@ -100,7 +100,7 @@ def pcm(pipe: BinaryIO, sample_rate: int, channels: int, encoding: str) -> Captu
     def blocks(data: bytes) -> Iterator[np.ndarray]:
         size = width * (sample_rate // _BLOCKS_PER_SECOND)
         while len(data := data + _read(pipe, size - len(data))) >= width:
-            yield _downmix(np.frombuffer(data, dtype, len(data) // width * channels).reshape(-1, channels).T)
+            yield downmix(np.frombuffer(data, dtype, len(data) // width * channels).reshape(-1, channels).T)
             data = b""
 
     return Capture(f"standard input: {encoding}, {sample_rate} Hz, channels: {channels}", sample_rate, blocks(start))

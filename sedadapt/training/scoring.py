@@ -8,8 +8,8 @@ from sedadapt.models.decision import SMOOTHING_FRAMES
 from sedadapt.models.detector import Detector
 from sedadapt.training.tape import LabelledTape, Tape
 
-THRESHOLDS = expit(np.linspace(-1.5, 5, 66))
-"""What calibration chooses among: 0.18 to 0.993."""
+THRESHOLDS = expit(np.linspace(-2, 5, 71))
+"""What calibration chooses among: 0.12 to 0.993."""
 
 
 def frame_logits(detector: Detector, tape: Tape) -> np.ndarray:

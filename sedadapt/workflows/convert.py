@@ -46,7 +46,7 @@ def convert(
         label_column: The heading of the column that holds the class, where it is not a usual one.
     """
     file, out = Path(file), Path(out)
-    format = format or _format_of(out)
+    format = format or format_of(out)
     require_format(format)
     require_new(out)
     labels = (read_label_folder if file.is_dir() else read_labels)(file, label_column=label_column)
@@ -68,7 +68,7 @@ def convert(
     return Conversion(out, format, renamed)
 
 
-def _format_of(out: Path) -> str:
+def format_of(out: Path) -> str:
     for ending, format in _ENDINGS.items():
         if out.name.lower().endswith(ending):
             return format

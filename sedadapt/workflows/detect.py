@@ -17,7 +17,7 @@ from sedadapt.outputs import new_folder, require_new, work_folder
 from sedadapt.progress import Progress, no_progress
 from sedadapt.runtime.loop import stream_scores
 from sedadapt.workflows.batch import Outcome, Task, opened, run_tasks
-from sedadapt.workflows.convert import _format_of
+from sedadapt.workflows.convert import format_of
 from sedadapt.workflows.journal import Journal
 from sedadapt.workflows.pictures import draw, new_pictures
 from sedadapt.workflows.sources import Audio, Model, Source, engine_of, named_sources
@@ -152,7 +152,7 @@ def _checked_outputs(out: Path | None, format: str | None, *others: Path | None)
     for first, second in permutations(paths, 2):
         if first.resolve().is_relative_to(second.resolve()):
             raise InputError(f"{first} and {second}: one lies in the other; give each a file or folder of its own")
-    format = format or (_format_of(out) if out and out.suffix.lower() in (".txt", ".jsonl") else "tsv")
+    format = format or (format_of(out) if out and out.suffix.lower() in (".txt", ".jsonl") else "tsv")
     require_format(format)
     return format
 
