@@ -10,6 +10,7 @@ from typing import Any
 _HOMES = {
     "AdaBN": "adaptation.statistics",
     "Adversarial": "adaptation.adversarial",
+    "AdversarialModel": "adaptation.adversarial",
     "Architecture": "models.architectures",
     "Chain": "adaptation.methods",
     "Detector": "models.detector",
@@ -18,6 +19,8 @@ _HOMES = {
     "FrontEnd": "models.frontend",
     "Listener": "workflows.listener",
     "Match": "adaptation.statistics",
+    "Method": "adaptation.problem",
+    "Problem": "adaptation.problem",
     "Remix": "adaptation.remix",
     "SedadaptError": "errors",
     "SelfTraining": "adaptation.self_training",

@@ -114,8 +114,8 @@ def total_steps(method: Method) -> int:
 def _scaled(method: Any, factor: float) -> Any:
     if isinstance(method, Chain):
         return replace(method, stages=tuple(_scaled(stage, factor) for stage in method.stages))
-    if total_steps(method) and is_dataclass(method) and not isinstance(method, type):
-        return replace(method, steps=max(1, round(total_steps(method) * factor)))
+    if (steps := total_steps(method)) and is_dataclass(method) and not isinstance(method, type):
+        return replace(method, steps=max(1, round(steps * factor)))
     return method
 
 

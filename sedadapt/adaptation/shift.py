@@ -68,7 +68,8 @@ class Channel:
             theirs > their_floor, colour, np.minimum(colour, np.interp(bands, bands[telling], colour[telling]))
         )
         colour = gaussian_filter1d(np.minimum(colour, _MOST_BOOST), 1)
-        return cls(origins, *(10 ** np.float32([np.maximum(colour, 0), np.minimum(colour, 0)])), float(10**level))
+        boost, cut = 10 ** np.array([np.maximum(colour, 0), np.minimum(colour, 0)], np.float32)
+        return cls(origins, boost, cut, float(10**level))
 
     def isolated(self, tape: LabelledTape) -> LabelledTape:
         """A source tape without its device's colour, and without the spectrum that it has between events."""

@@ -10,6 +10,10 @@ from sedadapt.errors import InputError
 from sedadapt.models.frontend import FrontEnd
 from sedadapt.models.memory import OneWayGRU, Past
 
+DEFAULT_FRONT_END = FrontEnd(
+    sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=7400
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
@@ -27,9 +31,7 @@ class Architecture:
     """
 
     name: str = "custom"
-    front_end: FrontEnd = FrontEnd(
-        sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=7400
-    )
+    front_end: FrontEnd = DEFAULT_FRONT_END
     mapping: Callable[[int], keras.Model]
     classifier: Callable[[int, int], keras.Model]
     sequence_frames: int = 160

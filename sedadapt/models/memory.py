@@ -140,7 +140,10 @@ def _scan_backwards(drives: tf.Tensor, kernel: tf.Tensor, states: tf.Tensor, ups
     steps = [tf.transpose(x, (1, 0, 2)) for x in (upstream, RETENTION * update, by_echo)]
     totals, _ = tf.scan(back, steps, (tf.zeros_like(states[:, 0]),) * 2, reverse=True)
     totals = tf.tile(tf.transpose(totals, (1, 0, 2)), (1, 1, 3))
-    return [totals * tf.concat([by_update, by_reset, by_candidate], 2), tf.einsum("btu,btv->uv", before, totals * by_echo)]
+    return [
+        totals * tf.concat([by_update, by_reset, by_candidate], 2),
+        tf.einsum("btu,btv->uv", before, totals * by_echo),
+    ]
 
 
 _compiled_scan = tf.function(_scan, jit_compile=True, autograph=False)

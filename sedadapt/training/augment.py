@@ -153,7 +153,7 @@ def with_edges(batch: Batch, rng: Generator) -> Batch:
     examples, frames, _ = batch.active.shape
     power, active, hops = batch.power.copy(), batch.active.copy(), batch.power.shape[1] // frames
     for example in np.flatnonzero(rng.random(examples) < 0.15):
-        edge = rng.choice([0, rng.integers(frames)])
+        edge = int(rng.choice(np.array([0, rng.integers(frames)])))
         click = power[example].mean() * 10 ** rng.uniform(-2, 4) / np.arange(1, power.shape[2] + 1) ** 2
         if edge:
             power[example, edge * hops + 1 :], active[example, edge:] = 0, 0

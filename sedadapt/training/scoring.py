@@ -77,7 +77,7 @@ def calibrate(detector: Detector, validation: LabelledTape) -> None:
     """Give each class the smoothing and threshold that score best. Longer smoothing wins a near tie."""
     logits, lengths, curves = frame_logits(detector, validation), np.arange(SMOOTHING_FRAMES, 0, -2), []
     for length in lengths:
-        detector.decision.smooth_over([length] * len(detector.classes))
+        detector.decision.smooth_over([int(length)] * len(detector.classes))
         curves.append(f1_scores(_decided(detector, logits), validation.active))
     chosen = (np.max(curves, 1) + 0.003 * lengths[:, None]).argmax(0)
     detector.decision.smooth_over(lengths[chosen])

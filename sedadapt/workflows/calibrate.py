@@ -58,4 +58,4 @@ def _onsets(scores: np.ndarray) -> np.ndarray:
         len(values) - np.searchsorted(np.sort(values), np.float32(_CANDIDATES), "right")
         for values in (scores, continued)
     ]
-    return above[0] - above[1]
+    return np.subtract(*above)
