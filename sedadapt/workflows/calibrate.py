@@ -53,9 +53,9 @@ def calibrate(
 
 def _onsets(scores: np.ndarray) -> np.ndarray:
     """How many events each candidate gives: the frames above it, less those that follow one above it."""
-    continued = np.minimum(scores[:-1], scores[1:])
-    above = [
-        len(values) - np.searchsorted(np.sort(values), np.float32(_CANDIDATES), "right")
-        for values in (scores, continued)
-    ]
-    return np.subtract(*above)
+    continued, candidates = np.minimum(scores[:-1], scores[1:]), _CANDIDATES.astype(np.float32)
+
+    def above(values: np.ndarray) -> np.ndarray:
+        return len(values) - np.searchsorted(np.sort(values), candidates, "right")
+
+    return above(scores) - above(continued)
