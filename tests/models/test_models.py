@@ -142,7 +142,7 @@ def test_bats_get_their_own_rates_and_band():
 )
 def test_impossible_settings_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        Detector.build(architecture(**options), ["a"])
+        architecture(**options).front_end.filter_bank()
 
 
 def test_changing_classes_keeps_the_outputs_that_stay(compact):
