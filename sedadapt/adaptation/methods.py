@@ -22,6 +22,8 @@ from sedadapt.training.loop import Job, require_steps
 
 log = logging.getLogger(__name__)
 
+_BEST = ("no stage beat its label-free score without losing a class", "it has the best label-free score")
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -52,11 +54,11 @@ class Chain:
         flattered = [index for index, stage in enumerate(self.stages, 1) if _trains_on_remix(stage)]
         verdict = judge(candidates, problem.probe, flattered=flattered)
         kept = verdict.kept if self.guarded else len(candidates) - 1
-        if verdict.scores[kept].mean() < verdict.scores[0].mean():
+        if problem.labelled_target is None and verdict.scores[kept].mean() < verdict.scores[0].mean():
             log.warning("%s has a lower label-free score than the unadapted detector, and may do harm", self.name)
         record = {
             "kept": names[kept],
-            "why": "no sound stage has a clearly higher label-free score" if self.guarded else "it was asked for",
+            "why": _BEST[kept > 0] if self.guarded else "it was asked for",
             "density": verdict.density.tolist(),
             "stages": [
                 {"name": name, "score": float(scores.mean()), "class_scores": scores.tolist(), "fired": fired.tolist()}

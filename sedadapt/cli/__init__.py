@@ -1,6 +1,7 @@
 """The ``sedadapt`` program: argument parsing, progress and exit codes."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -43,6 +44,21 @@ COMMANDS: list = [
 ]
 for command in COMMANDS:
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("sedadapt"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

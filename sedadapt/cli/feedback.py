@@ -35,7 +35,10 @@ def calibrate(
     no_events: Annotated[str, typer.Argument(help="Target audio known to hold none of the classes.")],
     false_alarms_per_hour: Annotated[float, typer.Option(help="Allowed to each class.")],
 ) -> None:
-    """Find thresholds for a rate of false alarms, as options for export, detect or listen."""
+    """Find thresholds for a rate of false alarms.
+
+    They are printed as options for export, detect or listen.
+    """
     with progress_bars() as progress:
         thresholds = sedadapt.calibrate(
             model, no_events, false_alarms_per_hour=false_alarms_per_hour, progress=progress

@@ -28,7 +28,9 @@ Method = Annotated[
         "join several with +."
     ),
 ]
-Steps = Annotated[int | None, typer.Option(help="Training updates. More data and more classes gain from more.")]
+Steps = Annotated[
+    int | None, typer.Option(help="Training updates; 1500 by default. More data and more classes gain from more.")
+]
 AdaptSteps = Annotated[int | None, typer.Option(help="Adaptation updates in all, in place of the method's own number.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
 SampleRate = Annotated[int | None, typer.Option(metavar="HZ", help="The detector's sample rate; 16000 for compact.")]
@@ -54,6 +56,7 @@ def demo(
     means = result.before.class_mean_f1, result.after.class_mean_f1, result.after.class_mean_always_on_f1
     print("  {:12}{:8.2f}{:8.2f}{:11.2f}".format("mean", *means))
     _print_files(result.run.folder)
+    print("Open report.html to see what changed. For your own audio, see: sedadapt run --help")
 
 
 def run(

@@ -42,7 +42,7 @@ def calibrate(
         progress("Counting false alarms", done, len(audio.recordings))
     if 0 < allowed < 3:
         log.warning(
-            "%s: %.0f minutes is too little to confirm that rate; give at least %.0f",
+            "%s: %.1f min of audio is too little to confirm that rate; give at least %.0f min",
             *(audio.name, audio.duration_seconds / 60, 180 / false_alarms_per_hour),
         )
     within = np.maximum.accumulate(alarms[:, ::-1], 1)[:, ::-1] <= allowed
