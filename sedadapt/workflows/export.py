@@ -7,9 +7,9 @@ from pathlib import Path
 from sedadapt.deploy import Export, export_detector
 from sedadapt.errors import InputError
 from sedadapt.models.detector import Detector
-from sedadapt.models.store import load_detector
 from sedadapt.outputs import new_folder, require_new
 from sedadapt.progress import Progress, no_progress
+from sedadapt.workflows.jobs import detector_of
 from sedadapt.workflows.resolve import Data, unlabelled
 
 
@@ -37,7 +37,7 @@ def export(
         raise InputError("--quantize and --check AUDIO go together: a quantised file is checked on audio with events")
     require_new(out)
     audio = None if check is None else unlabelled(check)
-    detector = model if isinstance(model, Detector) else load_detector(model)
+    detector = detector_of(model)
     with new_folder(out) as folder:
         result = export_detector(detector, folder, thresholds=thresholds, quantize_on=audio, progress=progress)
     return replace(result, folder=out)
