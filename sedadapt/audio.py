@@ -4,7 +4,7 @@ import os
 import re
 import wave
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ MAX_AMPLITUDE = 1_000
 """A float file may pass full scale by 60 dB. Beyond that, it is corrupt or holds unscaled integers."""
 
 _BLOCK_SAMPLES = 1 << 17
+_CODEC_SETTLING_SECONDS = 1
 _DEAD_CHANNEL_POWER = 10 ** (-25 / 10)
 _LENGTH_TOLERANCE_SECONDS = 0.25
 _PCM_FULL_SCALE = 1 << 15
@@ -76,14 +77,16 @@ def probe(path: str | Path) -> AudioInfo:
         return AudioInfo(stream.codec_context.rate, stream.codec_context.channels, stated_seconds)
 
 
-def stream_audio(path: str | Path, sample_rate: int) -> Iterator[np.ndarray]:
+def stream_audio(path: str | Path, sample_rate: int, start_seconds: float = 0) -> Iterator[np.ndarray]:
     """Yield a file's audio at ``sample_rate`` in blocks of a few seconds, float32 ``[samples]``.
+
+    What lies well before ``start_seconds`` is not decoded. From a start past the end, there are no blocks.
 
     Raises:
         InputError: The file is unreadable, truncated or holds NaN. This can come after some blocks.
     """
     with _open(Path(path)) as (stream, stated_seconds):
-        blocks = _decode(stream, stated_seconds, Path(path))
+        blocks = _decode(stream, stated_seconds, Path(path), start_seconds)
         yield from resample_blocks(blocks, stream.codec_context.rate, sample_rate)
 
 
@@ -214,10 +217,12 @@ def _packets(stream: AudioStream) -> Iterator[av.Packet]:
     return stream.container.demux(stream)  # type: ignore[attr-defined]
 
 
-def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> Iterator[np.ndarray]:
+def _decode(
+    stream: AudioStream, stated_seconds: float | None, path: Path, start_seconds: float
+) -> Iterator[np.ndarray]:
     """Yield mono blocks at the stream's own rate."""
-    samples = 0
-    for frame in _long_frames(stream, path):
+    samples = round(start_seconds * stream.codec_context.rate)
+    for frame in _long_frames(stream, path, samples):
         channels = frame.to_ndarray()
         if not frame.format.is_planar:
             channels = channels.reshape(frame.samples, -1).T
@@ -231,9 +236,10 @@ def _decode(stream: AudioStream, stated_seconds: float | None, path: Path) -> It
         raise InputError(f"{path}: is truncated: expected {stated_seconds:.1f} s of audio, found {seconds:.1f} s")
 
 
-def _long_frames(stream: AudioStream, path: Path) -> Iterator[av.AudioFrame]:
-    """Join a codec's frames, which can be a few milliseconds each, before any of them reaches NumPy."""
+def _long_frames(stream: AudioStream, path: Path, first: int) -> Iterator[av.AudioFrame]:
+    """Join a codec's frames, which can be a few milliseconds each, from sample ``first``, before they reach NumPy."""
     queue, damage = av.AudioFifo(), None
+    sought = _seek(stream, first / stream.codec_context.rate - _CODEC_SETTLING_SECONDS)
     for packet in _packets(stream):
         try:
             frames = packet.decode()
@@ -243,17 +249,31 @@ def _long_frames(stream: AudioStream, path: Path) -> Iterator[av.AudioFrame]:
         if damage and frames:
             raise damage
         for frame in frames:
+            if sought:
+                ticks = (frame.pts or 0) - (stream.start_time or 0)
+                first, sought = first - round(ticks * (stream.time_base or 0) * frame.rate), False
             frame.pts = None
             try:
                 queue.write(frame)
             except ValueError:
                 raise InputError(f"{path}: changes its sample rate or channels part of the way through") from None
+            if first > 0 and (early := queue.read(first, partial=True)):
+                first -= early.samples
             while queue.samples >= _BLOCK_SAMPLES and (block := queue.read(_BLOCK_SAMPLES)):
                 yield block
     if damage and not queue.samples_written:
         raise damage
     if rest := queue.read():
         yield rest
+
+
+def _seek(stream: AudioStream, seconds: float) -> bool:
+    """Go to a packet at or before a time, and say whether that was done. Some files can only be read through."""
+    if seconds > 0 and stream.time_base:
+        with suppress(av.FFmpegError):
+            stream.container.seek(int(seconds / stream.time_base), stream=stream)  # type: ignore[attr-defined]
+            return True
+    return False
 
 
 def downmix(channels: np.ndarray) -> np.ndarray:

@@ -57,6 +57,16 @@ def test_an_mp3_that_states_no_length_is_measured(tmp_path):
     )
 
 
+@pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "ogg", "m4a"])
+def test_starting_at_an_offset_gives_the_same_samples(tmp_path, kind):
+    path, noise = tmp_path / f"a.{kind}", np.random.default_rng(0).normal(0, 0.1, 40_000).astype(np.float32)
+    encode(path, "alac", noise, 8000) if kind == "m4a" else soundfile.write(path, noise, 8000)
+    whole = read_audio(path, 8000)
+    for first in (4000, 27_001, 50_000):
+        rest = np.concatenate([[], *stream_audio(path, 8000, first / 8000)])
+        np.testing.assert_allclose(rest, whole[first:], atol=1e-5)
+
+
 def test_a_bat_recorder_streams_in_short_blocks(tmp_path):
     soundfile.write(tmp_path / "a.wav", tone(768000), 768000)
     assert_is_tone(tmp_path / "a.wav")
