@@ -13,6 +13,7 @@ from typing import Any
 import keras
 
 from sedadapt.errors import InputError
+from sedadapt.formats.model_folder import NETWORKS_FILE, SETTINGS_FILE, require_model_folder
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd
 
@@ -59,16 +60,28 @@ _CHECKS: list[tuple[str, str, Callable[[Any], bool]]] = [
 def save_detector(detector: Detector, folder: Path) -> None:
     """Write a detector into a folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    settings = {field.name: getattr(detector, field.name) for field in fields(detector) if field.name != "model"}
-    settings = {"format_version": FORMAT_VERSION, **settings, "front_end": asdict(detector.front_end)}
-    detector.model.save(path := folder / "detector.keras")
+    detector.model.save(path := folder / NETWORKS_FILE)
     with zipfile.ZipFile(path) as archive:
         members = {member: archive.read(member) for member in archive.infolist()}
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in members.items():
             is_config = member.filename == "config.json"
             archive.writestr(member, json.dumps(json.loads(content, object_hook=_portable)) if is_config else content)
-    (folder / "detector.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+    (folder / SETTINGS_FILE).write_text(_settings_text(detector), encoding="utf-8")
+
+
+def require_loadable(detector: Detector) -> None:
+    """Refuse a detector that :func:`load_detector` would, while no training can yet be lost."""
+    with _naming(f"the architecture {detector.architecture}"), warnings.catch_warnings(action="ignore"):
+        _settings(_settings_text(detector).encode())
+        config = json.dumps(keras.saving.serialize_keras_object(detector.model))
+        keras.saving.deserialize_keras_object(json.loads(config, object_hook=_require_harmless), safe_mode=True)
+
+
+def _settings_text(detector: Detector) -> str:
+    settings = {field.name: getattr(detector, field.name) for field in fields(detector) if field.name != "model"}
+    settings = {"format_version": FORMAT_VERSION, **settings, "front_end": asdict(detector.front_end)}
+    return json.dumps(settings, indent=2) + "\n"
 
 
 def _portable(entry: dict[str, Any]) -> dict[str, Any]:
@@ -80,13 +93,10 @@ def _portable(entry: dict[str, Any]) -> dict[str, Any]:
 
 def load_detector(folder: str | Path) -> Detector:
     """Read a model folder. Nothing in it is run: there is no pickle, and it may name only layers and their parts."""
-    folder = Path(folder)
-    for name in ("detector.json", "detector.keras"):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder}: not a model folder; it has no {name}")
-    with _naming(folder / "detector.json"):
-        settings = _settings((folder / "detector.json").read_bytes())
-    with _naming(path := folder / "detector.keras"):
+    require_model_folder(folder := Path(folder))
+    with _naming(path := folder / SETTINGS_FILE):
+        settings = _settings(path.read_bytes())
+    with _naming(path := folder / NETWORKS_FILE):
         with zipfile.ZipFile(path) as archive:
             if extra := sorted(set(archive.namelist()) - {"config.json", "metadata.json", "model.weights.h5"}):
                 raise InputError(f"holds more than layers and weights: {extra[0]:.200}")
@@ -120,6 +130,8 @@ def _require_harmless(entry: dict[str, Any]) -> dict[str, Any]:
     """Keras's safe mode lets a file call any of Keras's functions but those on a list. This names what it may use."""
     if "class_name" not in entry or entry["class_name"] in _PLAIN_VALUES:
         return entry
+    if entry["class_name"] == "__lambda__":
+        raise InputError("uses a Python lambda, which a model folder may not hold; use Keras's operations or layers")
     function = entry["class_name"] == "function"
     name = entry.get("config") if function else entry["class_name"]
     registered = name if function else entry.get("registered_name")
@@ -130,7 +142,7 @@ def _require_harmless(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

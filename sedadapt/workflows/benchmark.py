@@ -11,6 +11,8 @@ from pathlib import Path
 from sedadapt.adaptation.methods import Chain, Methods, chain_of, total_steps
 from sedadapt.errors import InputError, OutputError
 from sedadapt.models.architectures import Architecture, architecture
+from sedadapt.models.detector import Detector
+from sedadapt.models.store import require_loadable
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import TRAINING_STEPS
@@ -69,6 +71,7 @@ def benchmark(
         Path(cache or out / "cache"), architecture(arch), steps or TRAINING_STEPS, chains, longest, progress
     )
     settings = protocol.settings() | {"seeds": ", ".join(map(str, seeds))} | _opened(chosen, target_trained)
+    require_loadable(Detector.build(protocol.arch, chosen[0][0].train.classes))
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARK).touch()
     protocol.cache.mkdir(parents=True, exist_ok=True)
@@ -117,11 +120,9 @@ class _Protocol:
             yield trial(TARGET_TRAINED, self.target_trained(target, chain, seed), self.steps + total_steps(chain))
 
     def trained(self, domain: Splits, seed: int) -> Cell:
-        data, options = (
-            domain.train,
-            {"validation": domain.validation, "arch": self.arch, "steps": self.steps, "seed": seed},
-        )
-        return cell(self.cache, [data, options], lambda: train(data, **options, progress=self.progress))  # type: ignore[arg-type]
+        data = domain.train
+        options: dict = {"validation": domain.validation, "arch": self.arch, "steps": self.steps, "seed": seed}
+        return cell(self.cache, [data, options], lambda: train(data, **options, progress=self.progress))
 
     def adapted(self, source: Splits, target: Splits, chain: Chain, seed: int) -> Cell:
         model = self.trained(source, seed).folder

@@ -10,7 +10,7 @@ from pathlib import Path
 import keras
 
 from sedadapt.models.detector import Detector
-from sedadapt.models.store import load_detector
+from sedadapt.models.store import load_detector, require_loadable
 from sedadapt.outputs import new_folder
 from sedadapt.training.distribution import from_chief, is_chief
 from sedadapt.training.loop import Job
@@ -22,17 +22,21 @@ def detector_of(model: str | Path | Detector) -> Detector:
 
 
 @contextmanager
-def resumable(out: str | Path | None, job: Job, *inputs: object) -> Iterator[tuple[Path | None, Job]]:
+def resumable(
+    out: str | Path | None, job: Job, detector: Detector, *inputs: object
+) -> Iterator[tuple[Path | None, Job]]:
     """Yield an empty folder that becomes ``out``, and the job with its checkpoints.
 
     Without ``out``, and on every worker but the chief, there is no folder and nothing is written. Checkpoints are used
-    again only if the seed, the version and all ``inputs`` are the same.
+    again only if the seed, the version, the ``detector`` that the job starts from and all ``inputs`` are the same.
     """
+    if out is not None:
+        require_loadable(detector)
     keras.utils.set_random_seed(job.seed)
     if out is None or not is_chief(job.strategy):
         yield None, job
     else:
-        with new_folder(Path(out), job=key_of([version("sedadapt"), job.seed, *inputs])) as folder:
+        with new_folder(Path(out), job=key_of([version("sedadapt"), job.seed, detector, *inputs])) as folder:
             shutil.rmtree(folder)
             folder.mkdir()
             yield folder, replace(job, checkpoints=folder.parent / "checkpoints")

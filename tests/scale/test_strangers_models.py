@@ -150,6 +150,21 @@ def test_bad_settings_are_named(model, changes, cause):
         sedadapt.load_detector(model)
 
 
+@pytest.mark.parametrize("cause", ["a Python lambda", "Mine, which is neither"])
+def test_a_network_that_could_not_be_loaded_again_is_not_trained(job, tmp_path, cause):
+    class Mine(job.layers.Identity):
+        pass
+
+    def mapping(bands):
+        inputs = job.keras.Input((None, bands))
+        return job.keras.Model(inputs, (Mine() if "Mine" in cause else job.layers.Lambda(lambda x: 2 * x))(inputs))
+
+    arch = sedadapt.Architecture(mapping=mapping, classifier=job.tiny().classifier)
+    with pytest.raises(InputError, match=f"^the architecture custom: uses {cause}"):
+        job.train(tmp_path / "out", arch=arch, progress=lambda task, *_: pytest.fail(task))
+    assert not any(tmp_path.iterdir())
+
+
 def test_networks_of_your_own_load_again(job, tmp_path):
     keras, layers = job.keras, job.layers
 
@@ -161,5 +176,6 @@ def test_networks_of_your_own_load_again(job, tmp_path):
 
     arch = sedadapt.Architecture(mapping=mapping, classifier=job.tiny().classifier)
     detector, power = sedadapt.Detector.build(arch, ["a"]), np.ones((1, 5, 48), "f")
+    store.require_loadable(detector)
     store.save_detector(detector, tmp_path)
     np.testing.assert_array_equal(sedadapt.load_detector(tmp_path).logits(power), detector.logits(power))
