@@ -18,7 +18,6 @@ from sedadapt.data.sampling import Excerpt
 from sedadapt.metrics import Scores
 from sedadapt.models.detector import Detector
 from sedadapt.outputs import new_file
-from sedadapt.progress import Progress, no_progress
 from sedadapt.report import plots
 from sedadapt.report.comparison import Comparison, Example
 from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram, runs
@@ -48,14 +47,10 @@ class Report:
     test_scores: tuple[Scores, Scores] | None = None
 
     @classmethod
-    def of(
-        cls, before: Detector, after: Detector, source: Domain, target: Domain, *, progress: Progress = no_progress
-    ) -> Self:
+    def of(cls, before: Detector, after: Detector, source: Domain, target: Domain) -> Self:
         """Measure a sample of each domain, and run both detectors on one of the target."""
-        progress("Reporting", 0, 1)
         diagnosis = Diagnosis.of(*(Profile.of(each, max_hz=after.front_end.mel_max_hz) for each in (source, target)))
         comparison = Comparison.of(before, after, target)
-        progress("Reporting", 1, 1)
         return cls(classes=after.classes, history=after.history, diagnosis=diagnosis, comparison=comparison)
 
     def html(self) -> str:

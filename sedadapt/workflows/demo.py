@@ -52,4 +52,4 @@ def demo(*, out: str | Path | None = None, steps: int = 400, seed: int = 0, prog
     )
     report = replace(result.report, synthetic=True, test_scores=(before, after))
     report.write(out / REPORT_FILE, replace=True)
-    return Demo(replace(result, report=report), before, after)
+    return Demo(replace(result, _report=lambda: report), before, after)

@@ -1,6 +1,8 @@
 """``run``: train, adapt and export in one go."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from sedadapt.adaptation.methods import Methods, chain_of
@@ -26,7 +28,12 @@ class Run:
     unadapted: Detector
     adapted: Detector
     folder: Path
-    report: Report
+    _report: Callable[[], Report]
+
+    @property
+    def report(self) -> Report:
+        """Workers other than the chief measure it only if asked."""
+        return self._report()
 
     @property
     def tflite(self) -> Path:
@@ -61,9 +68,11 @@ def run(
         problem = problem_of(detector, audio, *domains, progress=progress)
         detector = distributed(fit_source, strategy)(detector, problem.source, problem.validation, job, steps=steps)
         adapted = distributed(chain, strategy)(detector, problem, job.named("Adapting"))
-        report = Report.of(detector, adapted, domains[0].unlabelled(), audio, progress=progress)
+        report = cache(partial(Report.of, detector, adapted, domains[0].unlabelled(), audio))
         if folder:
             save_detector(adapted, folder / "model")
             export_detector(adapted, folder, progress=progress)
-            report.write(folder / REPORT_FILE)
+            progress("Reporting", 0, 1)
+            report().write(folder / REPORT_FILE)
+            progress("Reporting", 1, 1)
     return Run(detector, adapted, Path(out), report)
