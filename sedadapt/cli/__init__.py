@@ -20,7 +20,9 @@ from sedadapt.errors import SedadaptError
 
 app = typer.Typer(
     help="Sound event detectors that adapt to a new microphone or site, from unlabelled audio.",
+    epilog="To see it work: sedadapt demo. For a command's options: sedadapt COMMAND --help.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

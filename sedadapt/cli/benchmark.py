@@ -15,19 +15,23 @@ def benchmark(
     domains: Annotated[
         list[str],
         typer.Argument(
-            metavar="DOMAIN...",
+            metavar="DOMAIN",
             help="A folder with train, validation and test in it, or tfds:NAME/CONFIG. Put NAME= first to rename it.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables; give it again to resume.")],
     pair: Annotated[
-        list[str] | None, typer.Option(metavar="SOURCE:TARGET", help="Repeat for more; by default, every pair.")
+        list[str] | None,
+        typer.Option(metavar="SOURCE:TARGET", help="Two domains, by name. Repeat for more; by default, every pair."),
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(help="As in adapt, such as 'adversarial(label_weight=10)'. Repeat for more; by default auto."),
+        typer.Option(
+            metavar="NAME",
+            help="As in adapt, such as 'adversarial(label_weight=10)'. Repeat for more; by default auto.",
+        ),
     ] = None,
-    seed: Annotated[list[int] | None, typer.Option(help="Repeat for more; by default 0, 1 and 2.")] = None,
+    seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Repeat for more; by default 0, 1 and 2.")] = None,
     split: Annotated[
         list[str] | None,
         typer.Option(
@@ -47,9 +51,16 @@ def benchmark(
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
 ) -> None:
-    """Compare methods on pairs of labelled domains."""
+    """Compare methods on pairs of labelled domains.
+
+    Trains on each source, adapts to each target without its labels, and writes tables in Markdown and CSV.
+    """
+    from sedadapt.workflows.benchmark_splits import chosen_pairs, named_splits
+
     if malformed := [each for each in split or () if "=" not in each]:
         raise InputError(f"expected --split ROLE=SPLIT, such as test=validation; got {malformed[0]!r}")
+    splits = dict(each.split("=", 1) for each in split or ())
+    chosen_pairs(named_splits(domains, splits), pair or ())  # Refuses a mistyped name before TensorFlow loads.
     chosen = sedadapt.architecture(
         arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
     )
@@ -60,7 +71,7 @@ def benchmark(
             pairs=pair or (),
             methods=method or "auto",
             seeds=seed or (0, 1, 2),
-            splits=dict(each.split("=", 1) for each in split or ()),
+            splits=splits,
             arch=chosen,
             steps=steps,
             adapt_steps=adapt_steps,

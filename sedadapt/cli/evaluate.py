@@ -15,19 +15,29 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    reference: Annotated[str, typer.Argument(help="The true labels: a file in any format, a folder, or tfds:...")],
-    detections: Annotated[Path, typer.Argument(help="The detected events: a file in any format, or a folder.")],
-    scores: Annotated[Path | None, typer.Option(help="The folder from detect --scores, for PSDS.")] = None,
-    audio: Annotated[Path | None, typer.Option(help="The recordings' folder, if not beside the reference.")] = None,
-    segment: Annotated[float, typer.Option(help="The length of a segment, in seconds.")] = 1.0,
-    collar: Annotated[float, typer.Option(help="How far an event's onset may be off, in seconds.")] = 0.2,
+    reference: Annotated[
+        str, typer.Argument(help="The true labels: a label file, a folder, or tfds:NAME/CONFIG:SPLIT.")
+    ],
+    detections: Annotated[Path, typer.Argument(help="The detected events: a label file, or a folder of them.")],
+    scores: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder from detect --scores, for PSDS.")
+    ] = None,
+    audio: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The recordings' folder, if not beside the reference.")
+    ] = None,
+    segment: Annotated[float, typer.Option(metavar="SECONDS", help="The length of a segment.")] = 1.0,
+    collar: Annotated[float, typer.Option(metavar="SECONDS", help="How far an event's onset may be off.")] = 0.2,
     offset_fraction: Annotated[
-        float, typer.Option(help="Its offset may be off by the collar or this share of its length, whichever is more.")
+        float,
+        typer.Option(metavar="SHARE", help="An offset may be off by the collar or this share of the event, if more."),
     ] = 0.2,
     onset_only: Annotated[bool, typer.Option("--onset-only", help="Match events by their onsets alone.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure and setting as JSON.")] = False,
 ) -> None:
-    """Score detections against a reference."""
+    """Score detections against the true labels.
+
+    Prints F1 and error rates by segment, by event and by intersection, overall and for each class.
+    """
     with progress_bars() as progress:
         result = sedadapt.evaluate(
             reference,

@@ -14,12 +14,16 @@ Model = Annotated[Path, typer.Argument(help="A model folder or a .tflite file.")
 
 def review(
     model: Model,
-    target: Annotated[str, typer.Argument(help="The target audio to choose from.")],
+    target: Annotated[str, typer.Argument(help="The target audio to choose from: a file or a folder.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")],
-    minutes: Annotated[float, typer.Option(help="How much audio to write.")] = 2.0,
-    clip_seconds: Annotated[float, typer.Option(help="The length of a clip.")] = 4.0,
+    minutes: Annotated[float, typer.Option(metavar="X", help="How much audio to write.")] = 2.0,
+    clip_seconds: Annotated[float, typer.Option(metavar="X", help="The length of a clip.")] = 4.0,
 ) -> None:
-    """Pick the target clips most worth labelling."""
+    """Pick the target clips most worth labelling.
+
+    Each comes with the detector's guesses as Audacity labels. Correct them, then give the folder to adapt as
+    --target-labels.
+    """
     with progress_bars() as progress:
         clips = sedadapt.review(model, target, out=out, minutes=minutes, clip_seconds=clip_seconds, progress=progress)
     print(printable(f"Wrote {len(clips)} clips to {out}, each with the detector's guesses as Audacity labels."))
@@ -33,7 +37,7 @@ def review(
 def calibrate(
     model: Model,
     no_events: Annotated[str, typer.Argument(help="Target audio known to hold none of the classes.")],
-    false_alarms_per_hour: Annotated[float, typer.Option(help="Allowed to each class.")],
+    false_alarms_per_hour: Annotated[float, typer.Option(metavar="X", help="The most that each class may raise.")],
 ) -> None:
     """Find thresholds for a rate of false alarms.
 

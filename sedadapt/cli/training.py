@@ -1,4 +1,7 @@
-"""``sedadapt demo``, ``run``, ``train`` and ``adapt``."""
+"""``sedadapt demo``, ``run``, ``train`` and ``adapt``.
+
+TensorFlow takes seconds to load, so each command first opens what it can without it, and refuses bad paths and labels.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,32 +14,43 @@ from sedadapt.errors import InputError
 
 if TYPE_CHECKING:
     from sedadapt.models.detector import Detector
+    from sedadapt.workflows.resolve import Data
 
 _LABELLED = "A folder of audio with labels, a folder of class folders of clips, or tfds:NAME/CONFIG:SPLIT."
 Source = Annotated[str, typer.Option(metavar="DATA", help=f"Labelled source audio. {_LABELLED}")]
 Target = Annotated[str, typer.Option(metavar="DATA", help="Audio from the new device or site. No labels are read.")]
 Validation = Annotated[
     str | None,
-    typer.Option(metavar="DATA", help="Labelled source audio for selection; by default, a fifth is set aside."),
+    typer.Option(
+        metavar="DATA", help="Labelled source audio on which to choose thresholds; by default, a fifth of the source."
+    ),
 ]
 ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to make.")]
-Arch = Annotated[str, typer.Option(help="compact, acrnn or voice.")]
+Arch = Annotated[str, typer.Option(metavar="NAME", help="The network: compact, or the papers' larger acrnn or voice.")]
 Method = Annotated[
     str,
     typer.Option(
-        help="auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning or module:Class; "
-        "join several with +."
+        metavar="NAME",
+        help="How to adapt: auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning or "
+        "module:Class; join several with +.",
     ),
 ]
 Steps = Annotated[
-    int | None, typer.Option(help="Training updates; 1500 by default. More data and more classes gain from more.")
+    int | None,
+    typer.Option(metavar="N", help="Training updates; 1500 by default. More data and more classes gain from more."),
 ]
-AdaptSteps = Annotated[int | None, typer.Option(help="Adaptation updates in all, in place of the method's own number.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
+AdaptSteps = Annotated[
+    int | None, typer.Option(metavar="N", help="Adaptation updates in all; by default, the method's own number.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")]
 SampleRate = Annotated[int | None, typer.Option(metavar="HZ", help="The detector's sample rate; 16000 for compact.")]
 FrameRate = Annotated[float | None, typer.Option(metavar="HZ", help="Decisions per second; 25 for compact.")]
-MinHz = Annotated[float | None, typer.Option(metavar="HZ", help="The bottom of the band range.")]
-MaxHz = Annotated[float | None, typer.Option(metavar="HZ", help="The top of the band range.")]
+MinHz = Annotated[
+    float | None, typer.Option(metavar="HZ", help="The lowest frequency that it hears; 62.5 for compact.")
+]
+MaxHz = Annotated[
+    float | None, typer.Option(metavar="HZ", help="The highest frequency that it hears; 7400 for compact.")
+]
 
 
 def demo(
@@ -44,7 +58,12 @@ def demo(
         Path | None, typer.Option(metavar="DIR", help="The folder to make; by default sedadapt-demo.")
     ] = None,
 ) -> None:
-    """Run the whole job on synthetic sounds."""
+    """Try the whole job on synthetic sounds.
+
+    It needs no data and no download, and takes a few minutes.
+    """
+    if out:
+        _opened(out)
     print("All audio here is synthetic: three sounds in a studio, then at a noisy site through a poor microphone.")
     with progress_bars() as progress:
         result = sedadapt.demo(out=out, progress=progress)
@@ -74,17 +93,19 @@ def run(
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
 ) -> None:
-    """Train, adapt and export: a detector for the target."""
+    """Train, adapt and export: a detector for the target.
+
+    Writes model/, saved_model/, detector.tflite and report.html. After an interruption, the same command resumes.
+    """
+    domains = _opened(out, source=source, validation=validation, target=target)
     strategy = sedadapt.find_strategy()
     chosen = sedadapt.architecture(
         arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
     )
     with progress_bars() as progress:
         result = sedadapt.run(
-            source=source,
-            target=target,
+            **domains,
             out=out,
-            validation=validation,
             arch=chosen,
             method=method,
             steps=steps,
@@ -99,7 +120,7 @@ def run(
 
 
 def train(
-    data: Annotated[str, typer.Argument(help=_LABELLED)],
+    data: Annotated[str, typer.Argument(metavar="DATA", help=_LABELLED)],
     out: ModelOut,
     validation: Validation = None,
     arch: Arch = "compact",
@@ -110,28 +131,25 @@ def train(
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
 ) -> None:
-    """Train a detector on labelled audio."""
+    """Train a detector on labelled audio.
+
+    Next, adapt or export it. After an interruption, the same command resumes.
+    """
+    domains = _opened(out, data=data, validation=validation)
     strategy = sedadapt.find_strategy()
     chosen = sedadapt.architecture(
         arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
     )
     with progress_bars() as progress:
         detector = sedadapt.train(
-            data,
-            out=out,
-            validation=validation,
-            arch=chosen,
-            steps=steps,
-            seed=seed,
-            strategy=strategy,
-            progress=progress,
+            **domains, out=out, arch=chosen, steps=steps, seed=seed, strategy=strategy, progress=progress
         )
     _print_classes(detector)
     _print_files(out)
 
 
 def adapt(
-    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    model: Annotated[Path, typer.Argument(help="A model folder from train, or model/ from run.")],
     source: Source,
     target: Target,
     out: ModelOut,
@@ -147,17 +165,22 @@ def adapt(
     steps: AdaptSteps = None,
     seed: Seed = 0,
 ) -> None:
-    """Adapt a detector to unlabelled target audio."""
+    """Adapt a detector to unlabelled target audio.
+
+    --source is the audio that it was trained on. After an interruption, the same command resumes.
+    """
+    from sedadapt.formats.model_folder import require_model_folder
+
+    require_model_folder(model)
+    renamed = dict(map(_renaming, rename or []))
+    domains = _opened(out, source=source, validation=validation, target=target, target_labels=target_labels)
     strategy = sedadapt.find_strategy()
     with progress_bars() as progress:
         detector = sedadapt.adapt(
             model,
-            source=source,
-            target=target,
+            **domains,
             out=out,
-            validation=validation,
-            target_labels=target_labels,
-            rename=dict(map(_renaming, rename or [])),
+            rename=renamed,
             ignore=ignore or (),
             method=method,
             steps=steps,
@@ -167,6 +190,14 @@ def adapt(
         )
     _print_stages(detector)
     _print_files(out)
+
+
+def _opened(out: Path, **given: str | None) -> "dict[str, Data | None]":
+    from sedadapt.outputs import require_new
+    from sedadapt.workflows.resolve import opened
+
+    require_new(out)
+    return {name: opened(data, labels=name != "target") for name, data in given.items()}
 
 
 def _renaming(text: str) -> tuple[str, str]:

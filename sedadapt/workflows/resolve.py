@@ -51,6 +51,13 @@ def source_and_validation(
     return set_aside(labelled(data), seed=seed)
 
 
+def opened(data: Data | None, *, labels: bool) -> Data | None:
+    """A domain if that needs neither TensorFlow nor a seed, and otherwise ``data`` as it is."""
+    if not isinstance(data, str | Path) or is_tfds(data) or (labels and _is_clip_folder(data)):
+        return data
+    return labelled(data) if labels else unlabelled(data)
+
+
 def is_tfds(data: object) -> bool:
     """Whether this names a TFDS data set. A command line's argument may have been made into a path."""
     return isinstance(data, str | Path) and str(data).startswith(_TFDS)

@@ -1,14 +1,18 @@
 import json
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
 import sedadapt
-from sedadapt.errors import InputError, OutputError
-from sedadapt.models.architectures import replace
+from sedadapt.cli import app
+from sedadapt.errors import InputError, OutputError, SedadaptError
 
 
 @pytest.fixture
@@ -77,6 +81,34 @@ def test_an_existing_folder_is_left_alone(folders):
     assert sorted(folders["target"].iterdir()) == before
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train sorce --out out", "sorce: no such"),
+        ("train source --validation bad --out out", "line 1"),
+        ("run --source source --target tagret --out out", "tagret: no such"),
+        ("run --source source --target target --out target", "already exists"),
+        ("demo --out target", "already exists"),
+        ("adapt modle --source source --target target --out out", "modle: no such"),
+        ("adapt done --source source --target target --out out", "try done/model"),
+        ("adapt done/model --source source --target bad --target-labels bad --out out", "line 1"),
+        ("benchmark source tagret --out out", "tagret: no such"),
+    ],
+)
+def test_commands_refuse_bad_paths_before_tensorflow_loads(folders, tmp_path, monkeypatch, line, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sedadapt, "_HOMES", {})
+    shutil.copytree(Path(__file__).parents[1] / "runtime/stored/model", "done/model")
+    shutil.copytree("target", "bad")
+    Path("bad/labels.tsv").write_text("target0.wav\t2\t1\tlow\n")
+    with pytest.raises(SedadaptError, match=message):
+        CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
 def test_help_and_import_need_no_tensorflow():
-    program = "import sys, sedadapt, sedadapt.cli; sys.exit(bool({'tensorflow', 'numpy'} & set(sys.modules)))"
+    program = (
+        "import sys, sedadapt.cli; assert 'numpy' not in sys.modules;"
+        "import sedadapt.workflows.benchmark_splits, sedadapt.formats.model_folder;"
+        "assert 'tensorflow' not in sys.modules"
+    )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
