@@ -88,8 +88,7 @@ class Diagnosis:
 def sample_text(seconds: float, whole: Profile, role: str) -> str:
     """Says what part of a domain a sample is."""
     part, total = _duration_text(seconds), _duration_text(whole.duration_seconds)
-    text = f"all {total} of the {role}" if part == total else f"{part} of the {role}'s {total}"
-    return text + " (from the first part of each long recording)" * whole.starts_only
+    return f"all {total} of the {role}" if part == total else f"{part} of the {role}'s {total}"
 
 
 def _duration_text(seconds: float) -> str:

@@ -18,6 +18,7 @@ class Recording:
         duration_seconds: Its length.
         blocks: Given a sample rate, yields the audio at that rate as mono float32 blocks with full scale at 1.
         fingerprint: Changes when the audio does; resuming compares it.
+        seek: Like ``blocks``, from a start in seconds, if that is quicker than reading up to it.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Recording:
     duration_seconds: float
     blocks: Callable[[int], Iterator[np.ndarray]]
     fingerprint: str = ""
+    seek: Callable[[int, float], Iterator[np.ndarray]] | None = None
 
     def read(self, sample_rate: int) -> np.ndarray:
         """The whole recording, float32 ``[samples]``."""

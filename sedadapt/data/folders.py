@@ -26,8 +26,8 @@ def file_recording(path: str | Path, name: str) -> Recording:
     """A file as a recording. Its header is read now, and its audio on demand."""
     path = Path(path)
     info, stat = probe(path), path.stat()
-    blocks = partial(stream_audio, path.absolute())
-    return Recording(name, info.sample_rate, info.duration_seconds, blocks, f"{stat.st_size}:{stat.st_mtime_ns}")
+    blocks, fingerprint = partial(stream_audio, path.absolute()), f"{stat.st_size}:{stat.st_mtime_ns}"
+    return Recording(name, info.sample_rate, info.duration_seconds, blocks, fingerprint, seek=blocks)
 
 
 def unlabelled_folder(path: str | Path) -> Domain:

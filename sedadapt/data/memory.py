@@ -4,8 +4,9 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from sedadapt.errors import InputError
 
 _BLOCK_SAMPLES = 1 << 17
 _SAMPLE_BYTES = 4
+_WORTH_A_SEEK_SECONDS = 30
 
 
 def computed_recording(
@@ -76,12 +78,29 @@ class Spool:
 def excerpt(recording: Recording, start_seconds: float, end_seconds: float) -> Recording:
     """A part of a recording, named ``NAME#t=START,END``."""
 
-    def blocks(rate: int) -> Iterator[np.ndarray]:
-        span = round(start_seconds * rate), round(end_seconds * rate)
-        return (block for _, block in cut(recording.blocks(rate), [span]))
+    def blocks(rate: int, skipped_seconds: float = 0) -> Iterator[np.ndarray]:
+        span = round((start_seconds + skipped_seconds) * rate), round(end_seconds * rate)
+        return (block for _, block in read_spans(recording, rate, [span]))
 
     name = f"{recording.name}#t={start_seconds:.2f},{end_seconds:.2f}"
-    return Recording(name, recording.sample_rate, end_seconds - start_seconds, blocks, recording.fingerprint)
+    seek = blocks if recording.seek else None
+    return Recording(name, recording.sample_rate, end_seconds - start_seconds, blocks, recording.fingerprint, seek)
+
+
+def read_spans(
+    recording: Recording, sample_rate: int, spans: Sequence[tuple[int, int]]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """:func:`cut` on a recording. Where it can seek, long gaps between the spans are not decoded."""
+    gaps = [start - end for (_, end), (start, _) in pairwise([(0, 0), *spans])]
+    jumps = [index for index, gap in enumerate(gaps) if recording.seek and gap > _WORTH_A_SEEK_SECONDS * sample_rate]
+    for first, last in pairwise(sorted({0, *jumps, len(spans)})):
+        origin, blocks = 0, None
+        if recording.seek and first in jumps:
+            # A whole second is a whole sample at any rate, and one more lets the resampler settle.
+            origin = spans[first][0] // sample_rate - 1
+            blocks = recording.seek(sample_rate, origin)
+        shifted = [(start - origin * sample_rate, end - origin * sample_rate) for start, end in spans[first:last]]
+        yield from ((first + index, block) for index, block in cut(blocks or recording.blocks(sample_rate), shifted))
 
 
 def cut(blocks: Iterable[np.ndarray], spans: Iterable[tuple[int, int]]) -> Iterator[tuple[int, np.ndarray]]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.fft import rfft
 
 from sedadapt.data.domain import Domain
-from sedadapt.data.sampling import excerpts, starts_only
+from sedadapt.data.sampling import excerpts
 from sedadapt.errors import InputError
 from sedadapt.progress import Progress, no_progress
 
@@ -44,7 +44,6 @@ class Profile:
         name: The domain's.
         duration_seconds: Its whole length.
         measured_seconds: The length of the sample.
-        starts_only: Whether long recordings were sampled in their first part only.
         power: Of each 100 ms in the bands of ``CENTRES_HZ``, ``[frames, bands]``.
         clipped: The share of samples that are stuck at a limit.
     """
@@ -52,7 +51,6 @@ class Profile:
     name: str
     duration_seconds: float
     measured_seconds: float
-    starts_only: bool
     power: np.ndarray
     clipped: float
 
@@ -71,7 +69,7 @@ class Profile:
             raise InputError(f"{domain.name}: holds no audio")
         progress(task, _EXCERPTS, _EXCERPTS)
         power = np.concatenate(powers)
-        return cls(domain.name, domain.duration_seconds, seconds, starts_only(domain), power, clipped / seconds)
+        return cls(domain.name, domain.duration_seconds, seconds, power, clipped / seconds)
 
     @cached_property
     def loud_db(self) -> np.ndarray:

@@ -8,10 +8,10 @@ from operator import itemgetter
 import numpy as np
 
 from sedadapt.data.domain import Domain
-from sedadapt.data.memory import cut
+from sedadapt.data.memory import read_spans
 
-MOST_DECODED_SECONDS = 3600
-"""Recordings are decoded from their start, so a long one is sampled only as far as its share of this reaches."""
+_MOST_PLACES = 48
+"""In one recording, excerpts come in at most so many runs: each seek in an MP3 scans the file from its start."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +28,6 @@ class Excerpt:
         return len(self.samples) / self.sample_rate
 
 
-def starts_only(domain: Domain) -> bool:
-    """Whether the later part of some long recordings is out of reach of :func:`excerpts`."""
-    longest = max(recording.duration_seconds for recording in domain.recordings)
-    return domain.duration_seconds > MOST_DECODED_SECONDS and longest > 60
-
-
 def excerpts(domain: Domain, *, count: int, seconds: float, sample_rate: int | None = None) -> Iterator[Excerpt]:
     """Up to ``count`` excerpts of up to ``seconds``, spread over a domain; all of it, if it has no more than that.
 
@@ -45,9 +39,10 @@ def excerpts(domain: Domain, *, count: int, seconds: float, sample_rate: int | N
     for index in np.flatnonzero(shares):
         recording, share = domain.recordings[index], shares[index]
         rate = sample_rate or recording.sample_rate
-        reach = min(available[index], max(share, int(MOST_DECODED_SECONDS * share / shares.sum() / seconds)))
         length = round(seconds * rate)
-        starts = ((np.arange(share) + 0.5) * reach // share).astype(int) * length
-        parts = cut(recording.blocks(rate), [(start, start + length) for start in starts])
+        into_run = np.arange(share) % -(-share // _MOST_PLACES)
+        places = ((np.arange(share) - into_run + 0.5) * available[index] // share).astype(int)
+        starts = ((places + into_run) * length).tolist()
+        parts = read_spans(recording, rate, [(start, start + length) for start in starts])
         for number, blocks in groupby(parts, itemgetter(0)):
             yield Excerpt(recording.name, starts[number] / rate, np.concatenate([block for _, block in blocks]), rate)

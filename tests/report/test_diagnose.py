@@ -134,20 +134,20 @@ def test_any_audio_gives_finite_figures(domain, first, second):
 
 
 @pytest.mark.parametrize(("files", "seconds"), [(3, 86400), (4320, 60)])
-def test_days_of_audio_cost_an_hour_of_decoding(files, seconds):
+def test_days_of_audio_are_sampled_throughout_with_little_decoding(files, seconds):
     decoded, second = [], np.random.default_rng(0).normal(0, 0.1, 1000).astype(np.float32)
 
     def recording(number):
-        return Recording(
-            str(number), 1000, seconds, lambda rate: (decoded.append(number) or second for _ in range(seconds))
-        )
+        def blocks(rate, start=0):
+            return (decoded.append(number * seconds + time) or second for time in range(start, seconds))
+
+        return Recording(str(number), 1000, seconds, blocks, seek=blocks)
 
     days = Domain("days", tuple(map(recording, range(files))))
     result = sedadapt.diagnose(days, days)
-    assert len(decoded) <= 2 * 3600
-    assert np.histogram(decoded, 3, (0, files))[0] == pytest.approx(len(decoded) / 3, rel=0.05)
+    assert len(decoded) <= 2 * 3 * 3600
+    assert np.histogram(decoded, 12, (0, files * seconds))[0] == pytest.approx(len(decoded) / 12, rel=0.1)
     assert "20 min of the target's 72 h" in result.basis
-    assert ("first part" in result.basis) == (files == 3)
 
 
 def test_excerpts_are_where_they_say(domain):
