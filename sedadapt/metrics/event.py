@@ -8,7 +8,7 @@ import numpy as np
 
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
-from sedadapt.metrics.scores import Durations, Scores, Spans, score
+from sedadapt.metrics.scores import Durations, Scores, Spans, score, search_within
 
 MAX_PAIRS = 5_000_000
 """In one recording, the most pairs of a reference and a detection whose onsets lie within the collar."""
@@ -42,34 +42,26 @@ def event_scores(
     return score(partial(_tally, collar_seconds, offset_fraction), reference, detections, durations, bootstrap)
 
 
-def _tally(collar: float, fraction: float | None, truth: Spans, found: Spans, _: float) -> tuple[np.ndarray, int]:
-    (true_times, true_classes), (found_times, found_classes) = _in_order(truth), _in_order(found)
-    pairs = _close_pairs(true_times, found_times, collar, fraction)
-    same = true_classes[pairs[:, 0]] == found_classes[pairs[:, 1]]
+def _tally(collar: float, fraction: float | None, truth: Spans, found: Spans, _: np.ndarray) -> tuple[np.ndarray, int]:
+    pairs = _close_pairs(truth, found, collar, fraction)
+    same = truth.tracks[pairs[:, 0]] == found.tracks[pairs[:, 1]]
     partner = _largest_matching(pairs[same].tolist())
-    hits = np.bincount(true_classes[list(partner)], minlength=len(truth))
+    hits = truth.count(list(partner))
     used_references, used_detections = set(partner), set(partner.values())
     for true, detected in pairs[~same].tolist():
         if true not in used_references and detected not in used_detections:
             used_references.add(true)
             used_detections.add(detected)
-    misses, false_alarms = ([len(spans) for spans in side] - hits for side in (truth, found))
-    return np.stack([hits, misses, false_alarms], 1), len(used_references) - len(partner)
+    return np.stack([hits, truth.count() - hits, found.count() - hits], 1), len(used_references) - len(partner)
 
 
-def _in_order(tracks: Spans) -> tuple[np.ndarray, np.ndarray]:
-    """Times ``[events, 2]`` and class indices ``[events]``, by onset and then offset."""
-    times, classes = np.concatenate(tracks), np.repeat(np.arange(len(tracks)), [len(spans) for spans in tracks])
-    order = np.lexsort((times[:, 1], times[:, 0]))
-    return times[order], classes[order]
-
-
-def _close_pairs(truth: np.ndarray, found: np.ndarray, collar: float, fraction: float | None) -> np.ndarray:
+def _close_pairs(references: Spans, detections: Spans, collar: float, fraction: float | None) -> np.ndarray:
     """Sorted ``[pairs, 2]`` indices of references and detections whose times agree, whatever their classes."""
-    reach = collar + 1e-6  # The search is generous; the test below rounds exactly as sed_eval's does.
-    first, last = np.searchsorted(found[:, 0], [truth[:, 0] - reach, truth[:, 0] + reach])
+    truth, found = references.times, detections.times
+    reach = np.array([[-1], [1]]) * (collar + 1e-6)  # Generous; the test below rounds exactly as sed_eval's does.
+    first, last = search_within(detections.recording, found[:, 0], references.recording, truth[:, 0] + reach)
     sizes = last - first
-    if sizes.sum() > MAX_PAIRS:
+    if np.bincount(references.recording, sizes).max(initial=0) > MAX_PAIRS:
         raise InputError(f"over {MAX_PAIRS:,} pairs of events in one recording start within {collar} s of each other")
     true = np.repeat(np.arange(len(truth)), sizes)
     detected = np.arange(len(true)) + np.repeat(last - sizes.cumsum(), sizes)

@@ -1,7 +1,7 @@
 """Scores from how much events overlap (Bilen et al., "A framework for the robust evaluation of sound event
 detection", 2020)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
 from sedadapt.formats.tidy import merge_overlaps
-from sedadapt.metrics.scores import Durations, Scores, Spans, classes_of, require_known, score, spans_of
+from sedadapt.metrics.scores import Durations, Scores, Spans, classes_of, require_known, score, search_within
 
 _SLACK_SECONDS = 1e-7
 _POINT_SECONDS = 1e-5
+_APART_SECONDS = 1e12
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,10 @@ def false_alarms(reference: Labels, detections: Labels, durations: Durations) ->
     classes, hours = classes_of(reference, detections), sum(durations[name] for name in reference) / 3600
     if not hours > 0:
         raise InputError("false alarms per hour need recordings with some length")
-    counts = np.zeros(len(classes))
-    for name, events in merge_overlaps(reference).items():
-        tracks = zip(spans_of(events, classes), spans_of(detections.get(name, []), classes), strict=True)
-        counts += [(covered(widened(found), widened(true)) < _SLACK_SECONDS).sum() for true, found in tracks]
+    truth = Spans.of(list(merge_overlaps(reference).values()), classes)
+    found = Spans.of([detections.get(name, []) for name in reference], classes)
+    false = found.tracks[_covered_in_tracks(found, truth) < _SLACK_SECONDS]
+    counts = np.bincount(false % max(1, len(classes)), minlength=len(classes))
     return FalseAlarms(float(counts.sum() / hours), dict(zip(classes, (counts / hours).tolist(), strict=True)))
 
 
@@ -70,28 +71,35 @@ def widened(spans: np.ndarray) -> np.ndarray:
     return np.stack([spans[:, 0], np.maximum(spans[:, 1], spans[:, 0] + _POINT_SECONDS)], 1)
 
 
-def covered(spans: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    """The seconds of each of ``spans`` that lie in ``cover``, whose spans are in order and do not overlap."""
+def covered(spans: np.ndarray, cover: np.ndarray, tracks: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
+    """The seconds of each of ``spans`` that lie in ``cover``, whose spans are in order and do not overlap.
+
+    With the ``tracks`` of both, a span is covered only within its own, and ``cover`` is in order of track first.
+    """
     if not len(cover) or not len(spans):
         return np.zeros(len(spans))
+    if tracks is None:
+        index, apart = (np.searchsorted(cover[:, 0], spans, "right") - 1).clip(0), 0
+    else:
+        index = (search_within(tracks[1], cover[:, 0], tracks[0][:, None], spans) - 1).clip(0)
+        apart = (tracks[0][:, None] - tracks[1][index]) * _APART_SECONDS
     lengths = cover[:, 1] - cover[:, 0]
-    index = (np.searchsorted(cover[:, 0], spans, "right") - 1).clip(0)
-    so_far = (lengths.cumsum() - lengths)[index] + (spans - cover[index, 0]).clip(0, lengths[index])
+    so_far = (lengths.cumsum() - lengths)[index] + (spans - cover[index, 0] + apart).clip(0, lengths[index])
     return so_far[:, 1] - so_far[:, 0]
 
 
 def reaches(seconds: np.ndarray, share: float, spans: np.ndarray) -> np.ndarray:
-    """Whether so many seconds are at least a share of each span, allowing for rounding."""
-    return seconds >= share * (spans[..., 1] - spans[..., 0]) - _SLACK_SECONDS
+    """Whether so many seconds are at least a share of each span, allowing for rounding. None is never enough."""
+    return seconds >= np.maximum(share * (spans[..., 1] - spans[..., 0]) - _SLACK_SECONDS, _SLACK_SECONDS)
 
 
-def _tally(dtc: float, gtc: float, truth: Spans, found: Spans, _: float) -> tuple[np.ndarray, int]:
-    counts = np.zeros((len(truth), 3), np.int64)
-    for index, (true, detected) in enumerate(zip(truth, found, strict=True)):
-        hits, kept = 0, detected[:0]
-        if len(true) and len(detected):
-            true, detected = widened(true), widened(detected)
-            kept = detected[reaches(covered(detected, true), dtc, detected)]
-            hits = reaches(covered(true, kept), gtc, true).sum()
-        counts[index] = hits, len(true) - hits, len(detected) - len(kept)
-    return counts, 0
+def _covered_in_tracks(spans: Spans, cover: Spans) -> np.ndarray:
+    order = np.argsort(cover.tracks, stable=True)
+    return covered(widened(spans.times), widened(cover.times[order]), (spans.tracks, cover.tracks[order]))
+
+
+def _tally(dtc: float, gtc: float, truth: Spans, found: Spans, _: np.ndarray) -> tuple[np.ndarray, int]:
+    kept = reaches(_covered_in_tracks(found, truth), dtc, widened(found.times))
+    cover = replace(found, times=found.times[kept], tracks=found.tracks[kept])
+    hits = truth.count(reaches(_covered_in_tracks(truth, cover), gtc, widened(truth.times)))
+    return np.stack([hits, truth.count() - hits, found.count(~kept)], 1), 0

@@ -12,7 +12,7 @@ from sedadapt.formats import FrameScores
 from sedadapt.formats.names import listing
 from sedadapt.formats.tidy import merge_overlaps
 from sedadapt.metrics.intersection import covered, reaches, require_shares, widened
-from sedadapt.metrics.scores import Durations, classes_of, spans_of
+from sedadapt.metrics.scores import Durations, Spans, classes_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def psds(
     reference, classes = merge_overlaps(reference), classes_of(reference)
     if not classes:
         raise InputError("PSDS needs a reference with at least one event")
-    truth = {name: [widened(spans) for spans in spans_of(events, classes)] for name, events in reference.items()}
+    truth = {name: _by_class(Spans.of([events], classes)) for name, events in reference.items()}
     everything = [np.concatenate(track) for track in zip(*truth.values(), strict=True)]
     class_hours = np.array([np.diff(spans).sum() / 3600 for spans in everything])
     curves = [[_Curve(scenario, index, class_hours) for scenario in scenarios] for index in range(len(classes))]
@@ -87,6 +87,11 @@ def psds(
         _area([row[index].roc(len(spans), hours) for row, spans in zip(curves, everything, strict=True)], scenario)
         for index, scenario in enumerate(scenarios)
     )
+
+
+def _by_class(spans: Spans) -> list[np.ndarray]:
+    times = widened(spans.times)
+    return [times[spans.tracks == column] for column in range(spans.classes)]
 
 
 def _every_detection(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,8 +1,9 @@
 """The results that every F1 metric returns, and the sums over recordings that lead to them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,15 +14,49 @@ from sedadapt.formats.names import listing
 Durations = Mapping[str, float]
 """Seconds by recording name."""
 
-Spans = list[np.ndarray]
-"""One recording's events: for each class, float ``[events, 2]`` of onsets and offsets in seconds."""
-
-Tally = Callable[[Spans, Spans, float], tuple[np.ndarray, int]]
-"""Given a recording's references, detections and duration: ``[classes, 3]`` counts of hits, misses and false alarms,
-and how many of those misses and false alarms pair up as substitutions."""
-
 MAX_CLASSES = 2_000
 _RESAMPLES = 1000
+_BATCH_PAIRS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """The events of a batch of recordings, in order of recording, onset, offset and class.
+
+    Attributes:
+        times: Float ``[events, 2]``, onsets and offsets in seconds.
+        tracks: Int ``[events]``, the recording's number times ``classes``, plus the class's.
+        recordings, classes: How many there are.
+    """
+
+    times: np.ndarray
+    tracks: np.ndarray
+    recordings: int
+    classes: int
+
+    @classmethod
+    def of(cls, recordings: list[list[Event]], classes: list[str]) -> Self:
+        columns = {label: column for column, label in enumerate(classes)}
+        rows = [
+            (number, event.onset_seconds, event.offset_seconds, number * len(classes) + columns[event.label])
+            for number, events in enumerate(recordings)
+            for event in events
+        ]
+        table = np.array(sorted(rows), float).reshape(-1, 4)
+        return cls(table[:, 1:3], table[:, 3].astype(np.int64), len(recordings), len(classes))
+
+    @property
+    def recording(self) -> np.ndarray:
+        return self.tracks // self.classes
+
+    def count(self, which: np.ndarray | list[int] | slice = slice(None)) -> np.ndarray:
+        """How many of the events ``which`` each track has."""
+        return np.bincount(self.tracks[which], minlength=self.recordings * self.classes)
+
+
+Tally = Callable[[Spans, Spans, np.ndarray], tuple[np.ndarray, int]]
+"""Given references, detections and the recordings' durations: ``[tracks, 3]`` counts of hits, misses and false alarms,
+and how many of those misses and false alarms pair up as substitutions."""
 
 
 @dataclass(frozen=True)
@@ -98,11 +133,9 @@ def classes_of(*labels: Labels) -> list[str]:
     return sorted({event.label for each in labels for events in each.values() for event in events})
 
 
-def spans_of(events: list[Event], classes: list[str]) -> Spans:
-    times: dict[str, list[tuple[float, float]]] = {label: [] for label in classes}
-    for event in events:
-        times[event.label].append((event.onset_seconds, event.offset_seconds))
-    return [np.array(sorted(pairs), float).reshape(-1, 2) for pairs in times.values()]
+def search_within(groups: np.ndarray, times: np.ndarray, in_groups: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """How many of the sorted pairs of a group and a time come no later than each pair of ``in_groups`` and ``at``."""
+    return np.searchsorted(groups + 1j * times, in_groups + 1j * at, "right")  # Complex numbers sort as pairs do.
 
 
 def require_known(reference: Labels, detections: Labels) -> None:
@@ -113,17 +146,21 @@ def require_known(reference: Labels, detections: Labels) -> None:
 def score(tally: Tally, reference: Labels, detections: Labels, durations: Durations | None, bootstrap: bool) -> Scores:
     """Apply a metric to each recording and add up. Without a duration, a recording ends with its last event."""
     require_known(reference, detections)
-    classes, annotated = classes_of(reference, detections), classes_of(reference)
+    classes, annotated = classes_of(reference, detections), set(classes_of(reference))
     if len(classes) > MAX_CLASSES:
         raise InputError(f"expected at most {MAX_CLASSES:,} classes, got {len(classes):,}: {listing(classes)}")
     counts = np.zeros((len(reference), len(classes), 3), np.int64)
     floor, substitutions = np.zeros((len(classes), 3), np.int64), 0
-    for index, (name, events) in enumerate(reference.items() if classes else ()):
-        found = detections.get(name, [])
-        end = (durations or {}).get(name, max((event.offset_seconds for event in events + found), default=0))
-        truth = spans_of(events, classes)
-        counts[index], swapped = tally(truth, spans_of(found, classes), end)
-        floor += tally(truth, spans_of([Event(0, end, label) for label in annotated], classes), end)[0]
+    true, found = list(reference.values()), [detections.get(name, []) for name in reference]
+    lasts = (max((event.offset_seconds for event in a + b), default=0) for a, b in zip(true, found, strict=True))
+    ends = np.array([(durations or {}).get(name, last) for name, last in zip(reference, lasts, strict=True)], float)
+    columns = np.array([column for column, label in enumerate(classes) if label in annotated], int)
+    for batch in _batches(true, found, len(classes)) if classes else ():
+        truth = Spans.of(true[batch], classes)
+        tallied, swapped = tally(truth, Spans.of(found[batch], classes), ends[batch])
+        counts[batch] = tallied.reshape(-1, len(classes), 3)
+        tallied, _ = tally(truth, _always_on(ends[batch], columns, len(classes)), ends[batch])
+        floor += tallied.reshape(-1, len(classes), 3).sum(0)
         substitutions += swapped
     total, floor_f1 = counts.sum(0), _f1(floor).tolist()
     hits, misses, false_alarms = total.sum(0).tolist()
@@ -135,6 +172,18 @@ def score(tally: Tally, reference: Labels, detections: Labels, durations: Durati
         _class_mean_f1(floor),
         *intervals,
     )
+
+
+def _batches(true: list[list[Event]], found: list[list[Event]], classes: int) -> Iterator[slice]:
+    """Runs of recordings with so few possible pairs of events that they can be scored at once."""
+    pairs = np.array([(len(a) + 1) * (len(b) + classes) for a, b in zip(true, found, strict=True)])
+    firsts = np.unique((pairs.cumsum() - pairs) // _BATCH_PAIRS, return_index=True)[1]
+    return (slice(*edges) for edges in pairwise([*firsts, len(pairs)]))
+
+
+def _always_on(ends: np.ndarray, columns: np.ndarray, classes: int) -> Spans:
+    times = np.repeat(ends[:, None] * [0, 1], len(columns), 0)
+    return Spans(times, (np.arange(len(ends))[:, None] * classes + columns).ravel(), len(ends), classes)
 
 
 def _f1(counts: np.ndarray) -> np.ndarray:

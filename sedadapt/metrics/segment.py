@@ -34,24 +34,24 @@ def segment_scores(
     return score(partial(_tally, timing), reference, detections, durations, bootstrap)
 
 
-def _tally(timing: Timing, truth: Spans, found: Spans, duration_seconds: float) -> tuple[np.ndarray, int]:
-    """Counts runs of segments in which nothing changes, so the cost does not depend on the recording's length."""
-    tracks = truth + found
-    ticks = np.rint(np.concatenate(tracks) * timing.sample_rate).astype(np.int64)
-    edges = np.concatenate([ticks[:, 0] // timing.frame_samples, -(-ticks[:, 1] // timing.frame_samples)])
-    edges = edges.clip(max=timing.frames(timing.samples(duration_seconds)))
-    side, label = np.divmod(np.tile(np.repeat(np.arange(len(tracks)), list(map(len, tracks))), 2), len(truth))
-    steps = np.repeat([1, -1], len(ticks))
+def _tally(timing: Timing, truth: Spans, found: Spans, ends_seconds: np.ndarray) -> tuple[np.ndarray, int]:
+    """Counts runs of segments in which nothing changes, so the cost does not depend on the recordings' lengths."""
+    times = np.concatenate([truth.times, found.times])
+    onsets, offsets, ends = (np.rint(each * timing.sample_rate).astype(np.int64) for each in (*times.T, ends_seconds))
+    tracks = np.tile(np.concatenate([truth.tracks, found.tracks]), 2)
+    edges = np.concatenate([onsets // timing.frame_samples, -(-offsets // timing.frame_samples)])
+    edges = np.minimum(edges, -(-ends // timing.frame_samples)[tracks // truth.classes])
+    side, steps = np.tile(np.arange(len(times)) >= len(truth.times), 2), np.repeat([1, -1], len(times))
 
-    # Class after class, each edge starts a run that lasts until the next. Between classes nothing is active.
-    order = np.lexsort((edges, label))
-    edges, label, side, steps = edges[order], label[order], side[order], steps[order]
+    # Track after track, each edge starts a run that lasts until the next. Between tracks nothing is active.
+    order = np.lexsort((edges, tracks))
+    edges, tracks, side, steps = edges[order], tracks[order], side[order], steps[order]
     true, detected = ((steps * (side == which)).cumsum() > 0 for which in (0, 1))
     states = np.stack([true & detected, true & ~detected, detected & ~true], 1).astype(np.int64)
-    counts = np.zeros((len(truth), 3), np.int64)
-    np.add.at(counts, label[:-1], states[:-1] * np.diff(edges)[:, None])
+    counts = np.zeros((truth.recordings * truth.classes, 3), np.int64)
+    np.add.at(counts, tracks[:-1], states[:-1] * np.diff(edges)[:, None])
 
     # In order of time, the same changes give the number of misses and of false alarms at each moment.
-    order = np.argsort(edges)
+    order = np.lexsort((edges, tracks // truth.classes))
     errors = np.diff(states[:, 1:], axis=0, prepend=0)[order].cumsum(0)
     return counts, int(errors[:-1].min(1) @ np.diff(edges[order]))

@@ -70,3 +70,17 @@ def test_refusals():
     }.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_recordings_scored_together_do_not_affect_each_other(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+
+    def events():
+        rows = rng.integers([9, 5, 3], size=(rng.integers(6), 3))
+        return [Event(onset / 4, (onset + length) / 4, "abc"[label]) for onset, length, label in rows]
+
+    reference, detections = ({str(number): events() for number in range(30)} for _ in range(2))
+    together = metric(reference, detections)
+    monkeypatch.setattr("sedadapt.metrics.scores._BATCH_PAIRS", 1)
+    assert metric(reference, detections) == together
