@@ -15,7 +15,8 @@ from sedadapt.data.splitting import events_between
 from sedadapt.errors import InputError
 from sedadapt.events import Event
 from sedadapt.formats import read_labels
-from tfds_builders.sources import Sources, fingerprint, walk
+from sedadapt.formats.names import walk
+from tfds_builders.sources import Sources, fingerprint
 
 MAX_EXAMPLE_SAMPLES = 1 << 28
 _STAMP = "manual_fingerprint.txt"
@@ -87,9 +88,12 @@ class SedBuilder(tfds.core.GeneratorBasedBuilder):
             "domain": features.Text(doc="The config's name."),
             **self.EXTRA_FEATURES,
         }
-        return self.dataset_info_from_configs(
+        info = self.dataset_info_from_configs(
             features=features.FeaturesDict(example), homepage=self.HOMEPAGE, license=self.LICENCE
         )
+        # TFDS's bucket has none of these, and each look there leaves an empty temporary folder behind.
+        info.initialize_from_bucket = lambda: None
+        return info
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
         sources = Sources(dl_manager)

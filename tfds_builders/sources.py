@@ -2,15 +2,15 @@
 
 import hashlib
 import logging
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import tensorflow_datasets as tfds
 
 from sedadapt.errors import InputError
+from sedadapt.formats.names import walk
 from sedadapt.formats.text import read_text
 from tfds_builders.archives import unpack
 
@@ -122,18 +122,6 @@ class Sources:
             raise InputError(
                 f"{archive.url}: could not be downloaded ({cause}); a copy in manual_dir will do"
             ) from error
-
-
-def walk(folder: Path) -> Iterator[Path]:
-    """The files below a folder, without hidden ones."""
-    seen = set()
-    for here, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(here)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(here, name) for name in sorted(files) if not name.startswith("."))
 
 
 def fingerprint(files: Iterable[Path]) -> str:

@@ -34,6 +34,8 @@ def event_of(onset: object, offset: object, label: object, confidence: object = 
 
 def _confidence(value: object) -> float | None:
     """A share from 0 to 1. Annotators also fill such a column with words and ratings, which are only notes."""
+    if value is None:
+        return None
     text = str(value)
     share = number(text.removesuffix("%"))
     if share is not None and text.endswith("%"):

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -101,6 +101,18 @@ def files_for(names: Collection[str], suffix: str) -> dict[str, Path]:
     if clashes := [name for name, path in paths.items() if uses[str(path)] > 1]:
         raise InputError(f"these recordings would share a file: {listing(clashes)}")
     return paths
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files below a folder, without hidden ones."""
+    seen = set()
+    for here, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(here)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(here, name) for name in sorted(files) if not name.startswith("."))
 
 
 def _parts(name: str) -> tuple[str, ...]:

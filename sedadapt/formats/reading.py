@@ -1,7 +1,6 @@
 """Reads a label file in whichever format its content shows."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -13,7 +12,7 @@ from sedadapt.formats.entries import Entry
 from sedadapt.formats.grid import find_grid
 from sedadapt.formats.jams import read_jams
 from sedadapt.formats.jsonl import read_jsonl
-from sedadapt.formats.names import recording_of
+from sedadapt.formats.names import recording_of, walk
 from sedadapt.formats.raven import is_raven, read_raven
 from sedadapt.formats.table import read_table
 from sedadapt.formats.text import NotLabelsError, read_text, shown
@@ -47,14 +46,8 @@ def read_labels(path: str | Path, *, recording: str | None = None, label_column:
 
 def find_label_files(folder: Path) -> list[Path]:
     """The files in a folder and below it whose suffix is that of a label file, sorted, without hidden ones."""
-    found, seen = [], set()
-    for here, folders, files in os.walk(folder, followlinks=True):
-        real = os.path.realpath(here)
-        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
-        if real not in seen:
-            found += [Path(here, name) for name in files if not name.startswith((".", "~$"))]
-        seen.add(real)
-    return sorted(path for path in found if path.suffix.lower() in LABEL_SUFFIXES and path.is_file())
+    named = (path for path in walk(folder) if path.suffix.lower() in LABEL_SUFFIXES and not path.name.startswith("~$"))
+    return sorted(filter(Path.is_file, named))
 
 
 def read_label_folder(folder: Path, *, label_column: str | None = None) -> Labels:

@@ -1,4 +1,5 @@
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -28,7 +29,9 @@ def scenario(tmp_path_factory):
 
     def play(name):
         folder = tmp_path_factory.mktemp(name)
-        done = subprocess.run([sys.executable, SCRIPT, name, folder], capture_output=True, text=True, timeout=400)
+        env = os.environ | {"TMPDIR": str(tmp_path_factory.mktemp("litter"))}  # Killed processes do not tidy up.
+        command = [sys.executable, SCRIPT, name, folder]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=400)
         assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
         return folder, json.loads(done.stdout)
 
