@@ -1,10 +1,12 @@
 """Keeps TensorFlow's log noise from the user."""
 
+import gc
 import logging
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
 @contextmanager
@@ -24,9 +26,23 @@ def silenced() -> Iterator[None]:
         os.close(saved)
 
 
+@contextmanager
+def _for_good() -> Iterator[None]:
+    """Keep the cycle collector off what a block makes. It would search TensorFlow's modules again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if collecting:
+            gc.enable()
+
+
+@cache
 def import_tensorflow() -> None:
     """Import TensorFlow and let it find its devices, silently. Each package that needs it calls this first."""
-    with silenced():
+    with silenced(), _for_good():
         os.environ.setdefault("KERAS_BACKEND", "tensorflow")
         import tensorflow as tf
 

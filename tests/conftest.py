@@ -1,9 +1,18 @@
 """A small world that trains in seconds: two tones, in a quiet source and a noisy, dull target."""
 
+import gc
+
 import numpy as np
 import pytest
 
 TONES = {"high": 2200, "low": 500}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _settled():
+    """Earlier modules' imports and traced graphs would make each of Python's searches for cycles ever slower."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
