@@ -2,12 +2,14 @@
 
 import os
 import re
+import struct
 import wave
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -49,6 +51,63 @@ class AudioInfo:
     duration_seconds: float
 
 
+@dataclass(frozen=True)
+class OpenAudio:
+    """An open file, which can be read once.
+
+    Attributes:
+        container: FFmpeg's short name for its format, such as ``wav`` or ``mov``.
+        stated_seconds: Its length, if that is known without reading it through.
+        frames: Given a first sample, yields the audio from there as it is stored, ``[channels, samples]``.
+    """
+
+    path: Path
+    container: str
+    sample_rate: int
+    channels: int
+    stated_seconds: float | None
+    frames: Callable[[int], Iterator[np.ndarray]]
+
+    def __post_init__(self) -> None:
+        if not MIN_SAMPLE_RATE <= self.sample_rate <= MAX_SAMPLE_RATE:
+            expected = f"a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz"
+            raise InputError(f"{self.path}: expected {expected}, got {self.sample_rate}")
+        if not 1 <= self.channels <= MAX_CHANNELS:
+            raise InputError(f"{self.path}: expected 1 to {MAX_CHANNELS} channels, got {self.channels}")
+
+    @property
+    def duration_seconds(self) -> float:
+        if self.stated_seconds is not None:
+            return self.stated_seconds
+        with _naming(self.path), _ffmpeg_stream(self.path, _wav_layout(self.path)) as stream:
+            return float(sum(packet.duration or 0 for packet in _packets(stream)) * (stream.time_base or 0))
+
+    def blocks(self, sample_rate: int, start_seconds: float = 0) -> Iterator[np.ndarray]:
+        """As :func:`stream_audio`."""
+        return resample_blocks(self._mono(round(start_seconds * self.sample_rate)), self.sample_rate, sample_rate)
+
+    def _mono(self, first: int) -> Iterator[np.ndarray]:
+        samples = first - first % _BLOCK_SAMPLES  # Channels are judged block by block, on one grid from any start.
+        with _naming(self.path):
+            for channels in self.frames(samples):
+                _require_plausible(channels, self.path)
+                yield downmix(channels)[max(first - samples, 0) :]
+                samples += channels.shape[1]
+        stated, seconds = self.stated_seconds, samples / self.sample_rate
+        if stated is not None and seconds < stated - _LENGTH_TOLERANCE_SECONDS:
+            raise InputError(f"{self.path}: is truncated: expected {stated:.1f} s of audio, found {seconds:.1f} s")
+
+
+@dataclass(frozen=True)
+class _WavLayout:
+    """A WAV's ``fmt`` chunk, and where its audio really lies, in bytes. The header says so if it is ``finished``."""
+
+    fmt: bytes
+    start: int
+    size: int
+    finished: bool
+
+
 def find_audio(folder: str | Path) -> list[Path]:
     """The audio files in a folder and below it, sorted, without hidden ones. Links are followed, except in circles."""
 
@@ -68,16 +127,38 @@ def find_audio(folder: str | Path) -> list[Path]:
         return sorted(search(Path(folder), frozenset()))
 
 
+@contextmanager
+def open_audio(path: str | Path) -> Iterator[OpenAudio]:
+    """Open a file both to describe it and to read it."""
+    path = Path(path)
+    with ExitStack() as stack:
+        with _naming(path):
+            if not path.stat().st_size or not path.is_file():
+                raise InputError(f"{path}: {'is empty' if path.is_file() else 'is not a file'}")
+            wav = _wav_layout(path)
+            if wav and (pcm16 := _pcm16_format(wav.fmt)):
+                # FFmpeg searches such a file for compressed audio, which takes longer than reading 10 s of it.
+                rate, channels = pcm16
+                frames = partial(_pcm16_frames, stack.enter_context(path.open("rb")), wav, channels)
+                audio = OpenAudio(path, "wav", rate, channels, wav.size // (2 * channels) / rate, frames)
+            else:
+                stream = stack.enter_context(_ffmpeg_stream(path, wav))
+                container, codec = stream.container.format.name.partition(",")[0], stream.codec_context
+                if container == "ogg":
+                    _require_whole_last_page(path)
+                seconds = None if wav and not wav.finished else _stated_seconds(stream)
+                frames = partial(_decoded_frames, stream, path)
+                audio = OpenAudio(path, container, codec.rate, codec.channels, seconds, frames)
+        yield audio
+
+
 def probe(path: str | Path) -> AudioInfo:
     """Describe a file without decoding it."""
-    with _open(Path(path)) as (stream, stated_seconds):
-        if stated_seconds is None:
-            ticks = sum(packet.duration or 0 for packet in _packets(stream))
-            stated_seconds = float(ticks * (stream.time_base or 0))
-        return AudioInfo(stream.codec_context.rate, stream.codec_context.channels, stated_seconds)
+    with open_audio(path) as audio:
+        return AudioInfo(audio.sample_rate, audio.channels, audio.duration_seconds)
 
 
-def stream_audio(path: str | Path, sample_rate: int, start_seconds: float = 0) -> Iterator[np.ndarray]:
+def stream_audio(path: str | Path, sample_rate: int, start_seconds: float = 0) -> Generator[np.ndarray, None, None]:
     """Yield a file's audio at ``sample_rate`` in blocks of a few seconds, float32 ``[samples]``.
 
     What lies well before ``start_seconds`` is not decoded. From a start past the end, there are no blocks.
@@ -85,9 +166,8 @@ def stream_audio(path: str | Path, sample_rate: int, start_seconds: float = 0) -
     Raises:
         InputError: The file is unreadable, truncated or holds NaN. This can come after some blocks.
     """
-    with _open(Path(path)) as (stream, stated_seconds):
-        blocks = _decode(stream, stated_seconds, Path(path), start_seconds)
-        yield from resample_blocks(blocks, stream.codec_context.rate, sample_rate)
+    with open_audio(path) as audio:
+        yield from audio.blocks(sample_rate, start_seconds)
 
 
 def read_audio(path: str | Path, sample_rate: int) -> np.ndarray:
@@ -139,27 +219,15 @@ def _naming(path: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[AudioStream, float | None]]:
-    """Yield a file's first audio stream and, if the file states one that can be trusted, its length in seconds."""
-    with _naming(path):
-        if not path.stat().st_size or not path.is_file():
-            raise InputError(f"{path}: {'is empty' if path.is_file() else 'is not a file'}")
-        wav_options = _wav_options(path)
-        options = _FFMPEG_OPTIONS | wav_options
-        with av.open(f"file:{path}", container_options=options, **_ANY_TAGS) as container:
-            if not container.streams.audio or container.streams.audio[0].codec_context is None:
-                raise InputError(f"{path}: holds no audio in a supported format")
-            stream = container.streams.audio[0]
-            rate, channels = stream.codec_context.rate, stream.codec_context.channels
-            if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
-                raise InputError(
-                    f"{path}: expected a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, got {rate}"
-                )
-            if not 1 <= channels <= MAX_CHANNELS:
-                raise InputError(f"{path}: expected 1 to {MAX_CHANNELS} channels, got {channels}")
-            if container.format.name == "ogg":
-                _require_whole_last_page(path)
-            yield stream, None if "ignore_length" in wav_options else _stated_seconds(stream)
+def _ffmpeg_stream(path: Path, wav: _WavLayout | None) -> Iterator[AudioStream]:
+    """Yield a file's first audio stream."""
+    options = _FFMPEG_OPTIONS
+    if wav:  # Large packets save time in Python.
+        options = options | {"max_size": "32768", "probesize": "32", "ignore_length": str(int(not wav.finished))}
+    with av.open(f"file:{path}", container_options=options, **_ANY_TAGS) as container:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            raise InputError(f"{path}: holds no audio in a supported format")
+        yield container.streams.audio[0]
 
 
 def _stated_seconds(stream: AudioStream) -> float | None:
@@ -180,60 +248,69 @@ def _require_whole_last_page(path: Path) -> None:
         raise InputError(f"{path}: is truncated: it ends within a page")
 
 
-def _wav_options(path: Path) -> dict[str, str]:
-    """Hold a WAV's stated size against its real one, which FFmpeg does not do, and say how to read it."""
+def _wav_layout(path: Path) -> _WavLayout | None:
+    """Hold a WAV's stated size against its real one, which FFmpeg does not do. None for any other file."""
     with path.open("rb") as file:
         if not re.fullmatch(rb"(RIFF|RF64|BW64)....WAVE", file.read(12), re.DOTALL):
-            return {}
-        long_size = None
+            return None
+        fmt, long_size = b"", None
         for _ in range(1_000):
             header = file.read(8)
             name, size, start = header[:4], int.from_bytes(header[4:], "little"), file.tell()
             if name == b"data" or len(header) < 8:
                 break
-            if name == b"ds64":
+            if name == b"fmt ":
+                fmt = file.read(min(size, 40))
+            elif name == b"ds64":
                 long_size = int.from_bytes(file.read(16)[8:], "little")
             file.seek(start + size + size % 2)
-        # Large packets save time in Python. FFmpeg's slow search for compressed audio posing as PCM gets just one.
-        options = {"max_size": "32768", "max_probe_packets": "1", "probesize": "32"}
         if name != b"data":
-            return options
+            return None
         size, present = long_size or size, path.stat().st_size - start
         if size > present:
             # Recorders start with a size at the top of the signed or unsigned range, and correct it when they stop.
             if long_size or not 0 <= -size % (1 << 31) <= 1 << 16:
                 raise InputError(f"{path}: is truncated: expected {size} bytes of audio, found {present}")
-            return options | {"ignore_length": "1"}
+            return _WavLayout(fmt, start, present, finished=False)
         # Others start with 0, or correct it now and then. What follows is then more audio, not a chunk or a tag.
         file.seek(start + size)
         after = file.read(9)
         chunk = re.match(rb"\0?[\w ]{4}(....)", after, re.DOTALL)
         is_chunk = chunk and int.from_bytes(chunk[1], "little") <= present - size
-        finished = len(after) < 9 or is_chunk or after.lstrip(b"\0").startswith((b"ID3", b"TAG", b"LIST"))
-        return options if finished else options | {"ignore_length": "1"}
+        finished = len(after) < 9 or bool(is_chunk) or after.lstrip(b"\0").startswith((b"ID3", b"TAG", b"LIST"))
+        return _WavLayout(fmt, start, size if finished else present, finished)
+
+
+def _pcm16_format(fmt: bytes) -> tuple[int, int] | None:
+    """The sample rate and channels in a WAV's ``fmt`` chunk, if it describes plain 16-bit samples."""
+    tag, channels, rate, width, bits, subtag = struct.unpack_from("<HHI4xHH8xH", fmt + bytes(26))
+    is_pcm = (subtag if tag == 0xFFFE else tag) == 1
+    return (rate, channels) if is_pcm and bits == 16 and width == 2 * channels and rate and channels else None
+
+
+def _pcm16_frames(file: BinaryIO, wav: _WavLayout, channels: int, first: int) -> Iterator[np.ndarray]:
+    width = 2 * channels
+    for offset in range(first * width, wav.size, _BLOCK_SAMPLES * width):
+        file.seek(wav.start + offset)
+        data = file.read(min(_BLOCK_SAMPLES * width, wav.size - offset))
+        if samples := len(data) // width:
+            yield np.frombuffer(data, "<i2", samples * channels).reshape(samples, channels).T
 
 
 def _packets(stream: AudioStream) -> Iterator[av.Packet]:
     return stream.container.demux(stream)  # type: ignore[attr-defined]
 
 
-def _decode(
-    stream: AudioStream, stated_seconds: float | None, path: Path, start_seconds: float
-) -> Iterator[np.ndarray]:
-    """Yield mono blocks at the stream's own rate."""
-    samples = round(start_seconds * stream.codec_context.rate)
-    for frame in _long_frames(stream, path, samples):
+def _require_plausible(channels: np.ndarray, path: Path) -> None:
+    if channels.dtype.kind == "f" and not -MAX_AMPLITUDE <= channels.min() <= channels.max() <= MAX_AMPLITUDE:
+        fault = f"samples over {MAX_AMPLITUDE} times full scale"
+        raise InputError(f"{path}: holds {fault if np.isfinite(channels).all() else 'NaN or infinite samples'}")
+
+
+def _decoded_frames(stream: AudioStream, path: Path, first: int) -> Iterator[np.ndarray]:
+    for frame in _long_frames(stream, path, first):
         channels = frame.to_ndarray()
-        if not frame.format.is_planar:
-            channels = channels.reshape(frame.samples, -1).T
-        if channels.dtype.kind == "f" and not -MAX_AMPLITUDE <= channels.min() <= channels.max() <= MAX_AMPLITUDE:
-            fault = f"samples over {MAX_AMPLITUDE} times full scale"
-            raise InputError(f"{path}: holds {fault if np.isfinite(channels).all() else 'NaN or infinite samples'}")
-        samples += frame.samples
-        yield downmix(channels)
-    seconds = samples / stream.codec_context.rate
-    if stated_seconds is not None and seconds < stated_seconds - _LENGTH_TOLERANCE_SECONDS:
-        raise InputError(f"{path}: is truncated: expected {stated_seconds:.1f} s of audio, found {seconds:.1f} s")
+        yield channels if frame.format.is_planar else channels.reshape(frame.samples, -1).T
 
 
 def _long_frames(stream: AudioStream, path: Path, first: int) -> Iterator[av.AudioFrame]:

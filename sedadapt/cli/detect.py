@@ -20,7 +20,7 @@ def detect(
         Path | None, typer.Option(help="A folder to make, with a picture of each recording; or one .png, .svg or .pdf.")
     ] = None,
     threshold: Thresholds = None,
-    workers: Annotated[int | None, typer.Option(help="Files to scan at once; by default, one for each core.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes to scan in; by default, one for each core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
 ) -> None:
     """Find events in recordings."""
@@ -40,3 +40,6 @@ def detect(
         )
     events = sum(map(len, result.labels.values()))
     print(printable(f"Wrote {out} (recordings: {len(result.labels)}, events: {events})"))
+    for path, content in (scores, "frame scores"), (plot, "pictures"):
+        if path:
+            print(printable(f"Wrote {path} ({content})"))

@@ -12,12 +12,19 @@ import tensorflow as tf
 from sedadapt.data.domain import Domain
 from sedadapt.deploy.flatbuffer import finished, quantized
 from sedadapt.deploy.parity import check_agreement, check_parity
-from sedadapt.deploy.signatures import function_engine, looped_function, spec_of, stream_function, whole_clip_function
+from sedadapt.deploy.signatures import (
+    Function,
+    function_step,
+    looped_function,
+    spec_of,
+    stream_function,
+    whole_clip_function,
+)
 from sedadapt.errors import ExportError
 from sedadapt.models.detector import Detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.quiet import silenced
-from sedadapt.runtime.engine import STREAM, WHOLE_CLIP
+from sedadapt.runtime.engine import LONG_CHUNKS, STREAM, STREAM_LONG, WHOLE_CLIP, Engine
 from sedadapt.runtime.lite import lite_engine
 from sedadapt.runtime.spec import Spec
 
@@ -75,11 +82,12 @@ def export_detector(
         detector.decision.thresholds.assign(spec.thresholds)
     saved_model = folder / "saved_model"
     progress("Exporting", 0, 3)
-    module = _save(detector, spec, saved_model)
+    functions = _save(detector, spec, saved_model)
     progress("Exporting", 1, 3)
-    lite = finished(_convert(saved_model), spec)
+    lite = finished(_convert(saved_model, list(functions)), spec)
     progress("Exporting", 2, 3)
-    error, agreement = check_parity(detector, function_engine(spec, module.stream), saved_model, lite), None
+    keras = Engine(spec, function_step(functions[STREAM]))
+    error, agreement = check_parity(detector, keras, saved_model, lite), None
     if quantize_on is not None:
         exact, lite = lite_engine(lite), quantized(lite)
         agreement = check_agreement(exact, lite_engine(lite), quantize_on.recordings)
@@ -89,30 +97,34 @@ def export_detector(
     return export
 
 
-def _save(detector: Detector, spec: Spec, path: Path) -> tf.Module:
+def _save(detector: Detector, spec: Spec, path: Path) -> dict[str, Function]:
+    """Write the SavedModel, and return the signatures that a ``.tflite`` has too."""
+    functions = {STREAM: (stream := stream_function(detector))}
+    if detector.context_frames:
+        functions[WHOLE_CLIP] = whole_clip_function(detector)
+    else:
+        functions |= {WHOLE_CLIP: looped_function(spec, stream), STREAM_LONG: stream_function(detector, LONG_CHUNKS)}
+    metadata = tf.function(lambda: {"json": tf.constant(spec.to_json())}, input_signature=[], autograph=False)
     module = tf.Module()
-    module.stream = stream_function(detector)
-    windowed = detector.context_frames > 0
-    module.whole_clip = whole_clip_function(detector) if windowed else looped_function(spec, module.stream)
-    module.metadata = tf.function(lambda: {"json": tf.constant(spec.to_json())}, input_signature=[], autograph=False)
-    signatures = {name: getattr(module, name) for name in (STREAM, WHOLE_CLIP, "metadata")}
+    for name, function in (signatures := functions | {"metadata": metadata}).items():
+        setattr(module, name, function)
     shutil.rmtree(path, ignore_errors=True)
     try:
         with silenced():
             tf.saved_model.save(
                 module,
                 str(path),
-                signatures | {"serving_default": module.whole_clip},
+                signatures | {"serving_default": functions[WHOLE_CLIP]},
                 tf.saved_model.SaveOptions(experimental_custom_gradients=False),
             )
     except tf.errors.OpError as error:  # How TensorFlow reports a full disk.
         raise OSError(None, error.message.rpartition("; ")[2].splitlines()[0], str(path)) from error
-    return module
+    return functions
 
 
-def _convert(saved_model: Path) -> bytes:
+def _convert(saved_model: Path, signatures: list[str]) -> bytes:
     with silenced(), redirect_stdout(io.StringIO()):
-        converter = tf.lite.TFLiteConverter.from_saved_model(str(saved_model), signature_keys=[STREAM, WHOLE_CLIP])
+        converter = tf.lite.TFLiteConverter.from_saved_model(str(saved_model), signature_keys=signatures)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         try:
             return converter.convert()

@@ -1,6 +1,7 @@
 """Holding exported files to the detector that they came from."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 
@@ -9,11 +10,11 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 from sedadapt.data.domain import Recording
-from sedadapt.deploy.signatures import function_engine, whole_clip_function
+from sedadapt.deploy.signatures import function_step, whole_clip_function
 from sedadapt.errors import ExportError, InputError
 from sedadapt.models.detector import Detector
 from sedadapt.quiet import silenced
-from sedadapt.runtime.engine import STREAM, WHOLE_CLIP, Engine
+from sedadapt.runtime.engine import STREAM, STREAM_LONG, WHOLE_CLIP, Engine
 from sedadapt.runtime.lite import lite_engine
 from sedadapt.runtime.loop import stream_scores, updates
 from sedadapt.runtime.spec import Spec
@@ -23,7 +24,7 @@ MIN_AGREEMENT = 0.98
 
 
 def check_parity(detector: Detector, keras: Engine, saved_model: Path, lite: bytes) -> float:
-    """Reload both exports and run both signatures of each. Return the largest difference from Keras's scores."""
+    """Reload both exports and run their signatures. Return the largest difference from Keras's scores."""
     spec, audio = keras.spec, _test_signal(keras.spec)
     whole = whole_clip_function(detector)(audio)["scores"].numpy()
     if not np.isfinite(whole).all():
@@ -33,11 +34,13 @@ def check_parity(detector: Detector, keras: Engine, saved_model: Path, lite: byt
     with silenced():
         signatures = tf.saved_model.load(str(saved_model)).signatures
         lite_clip = Interpreter(model_content=lite).get_signature_runner(WHOLE_CLIP)(waveform=audio)
+        saved, engine = Engine(spec, function_step(signatures[STREAM])), lite_engine(lite)
         pairs: Mapping[str, tuple] = {
             f"the SavedModel's {WHOLE_CLIP}": (signatures[WHOLE_CLIP](waveform=audio)["scores"], whole),
-            f"the SavedModel's {STREAM}": (stream_scores(function_engine(spec, signatures[STREAM]), [audio]), streamed),
+            f"the SavedModel's {STREAM}": (stream_scores(saved, [audio]), streamed),
             f"the TFLite file's {WHOLE_CLIP}": (lite_clip["scores"], whole),
-            f"the TFLite file's {STREAM}": (stream_scores(lite_engine(lite), [audio]), streamed),
+            f"the TFLite file's {STREAM}": (stream_scores(replace(engine, long_step=None), [audio]), streamed),
+            f"the TFLite file's {STREAM_LONG}": (stream_scores(engine, [audio]), streamed),
         }
     errors = {name: np.abs(got - due).max() if got.shape == due.shape else np.inf for name, (got, due) in pairs.items()}
     for name, error in errors.items():

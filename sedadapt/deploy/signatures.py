@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeAlias
 
 import keras
@@ -10,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.models.detector import Detector
-from sedadapt.runtime.engine import STEP_INPUTS, STEP_OUTPUTS, Engine
+from sedadapt.runtime.engine import STEP_INPUTS, STEP_OUTPUTS, Engine, Step
 from sedadapt.runtime.spec import Spec
 
 Function: TypeAlias = tf.types.experimental.PolymorphicFunction
@@ -37,9 +36,9 @@ def _frozen(detector: Detector) -> keras.StatelessScope:
     return keras.StatelessScope(weights)
 
 
-def stream_function(detector: Detector) -> Function:
+def stream_function(detector: Detector, chunks: int = 1) -> Function:
     spec = spec_of(detector)
-    sizes = spec.chunk_samples, spec.state_size, len(spec.classes)
+    sizes = chunks * spec.chunk_samples, spec.state_size, len(spec.classes)
 
     def stream(waveform: tf.Tensor, state: tf.Tensor, thresholds: tf.Tensor) -> dict[str, tf.Tensor]:
         with _frozen(detector):
@@ -85,19 +84,19 @@ def looped_function(spec: Spec, stream: Function) -> Function:
     return tf.function(whole_clip, input_signature=_CLIP, autograph=False)
 
 
-def function_engine(spec: Spec, stream: Callable[..., dict[str, tf.Tensor]]) -> Engine:
-    """The engine of a ``stream`` function, or of that signature of a SavedModel."""
+def function_step(stream: Callable[..., dict[str, tf.Tensor]]) -> Step:
+    """The step of a ``stream`` function, or of that signature of a SavedModel."""
 
     def step(*inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         outputs = stream(**{name: tf.constant(value) for name, value in zip(STEP_INPUTS, inputs, strict=True)})
         scores, active, state = (outputs[name].numpy() for name in STEP_OUTPUTS)
         return scores, active, state
 
-    return Engine(spec, step)
+    return step
 
 
 def keras_engine(detector: Detector) -> Engine:
     """The engine of a detector that has not been exported."""
-    engine = function_engine(spec_of(detector), stream_function(detector).get_concrete_function())
+    step = function_step(stream_function(detector).get_concrete_function())
     digest = hashlib.sha256(b"".join(weights.tobytes() for weights in detector.model.get_weights()))
-    return replace(engine, digest=digest.hexdigest())
+    return Engine(spec_of(detector), step, digest.hexdigest())

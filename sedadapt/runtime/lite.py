@@ -11,7 +11,7 @@ from ai_edge_litert.schema_py_generated import Model
 
 from sedadapt.errors import InputError
 from sedadapt.quiet import silenced
-from sedadapt.runtime.engine import STEP_INPUTS, STEP_OUTPUTS, STREAM, Engine
+from sedadapt.runtime.engine import LONG_CHUNKS, STEP_INPUTS, STEP_OUTPUTS, STREAM, STREAM_LONG, Engine
 from sedadapt.runtime.spec import Spec
 
 METADATA_NAME = b"sedadapt"
@@ -38,14 +38,17 @@ def lite_engine(content: bytes) -> Engine:
     if content[4:8] != b"TFL3":
         raise InputError("is not a .tflite file")
     try:
-        spec = Spec.from_json(_metadata(content))
-        return Engine(spec, LiteStep(content, spec), hashlib.sha256(content).hexdigest())
+        model = Model.GetRootAs(content)
+        spec = Spec.from_json(_metadata(model))
+        signatures = [model.SignatureDefs(index).SignatureKey() for index in range(min(model.SignatureDefsLength(), 9))]
+        step = LiteStep(content, spec, STREAM, 1)
+        long_step = LiteStep(content, spec, STREAM_LONG, LONG_CHUNKS) if STREAM_LONG.encode() in signatures else None
+        return Engine(spec, step, hashlib.sha256(content).hexdigest(), long_step)
     except (ValueError, RuntimeError, LookupError, TypeError, AttributeError, struct.error) as error:
         raise InputError(f"is damaged ({str(error).strip()[:200]})") from error
 
 
-def _metadata(content: bytes) -> bytes:
-    model = Model.GetRootAs(content)
+def _metadata(model: Model) -> bytes:
     for entry in map(model.Metadata, range(min(model.MetadataLength(), 1000))):
         if entry.Name() == METADATA_NAME:
             return model.Buffers(entry.Buffer()).DataAsNumpy().tobytes()
@@ -53,31 +56,23 @@ def _metadata(content: bytes) -> bytes:
 
 
 class LiteStep:
-    """The ``stream`` signature. Tensors are found by name once, as LiteRT's own runner does so on every call."""
+    """A signature that takes so many chunks."""
 
-    def __init__(self, content: bytes, spec: Spec) -> None:
-        self._arguments = content, spec
+    def __init__(self, content: bytes, spec: Spec, signature: str, chunks: int) -> None:
+        self._arguments = content, spec, signature, chunks
         with _SILENCING, silenced():
-            self._interpreter = Interpreter(model_content=content, num_threads=1)
-            runner = self._interpreter.get_signature_runner(STREAM)
-            tensors = runner.get_input_details() | runner.get_output_details()
-            del runner  # While a runner lives, the interpreter refuses to be invoked directly.
-            rows, state = (spec.chunk_frames, len(spec.classes)), (spec.state_size,)
-            shapes = (spec.chunk_samples,), state, rows[1:], rows, rows, state
+            self._runner = Interpreter(model_content=content, num_threads=1).get_signature_runner(signature)
+            tensors = self._runner.get_input_details() | self._runner.get_output_details()
+            rows, state = (chunks * spec.chunk_frames, len(spec.classes)), (spec.state_size,)
+            shapes = (chunks * spec.chunk_samples,), state, rows[1:], rows, rows, state
             for name, shape in zip(STEP_INPUTS + STEP_OUTPUTS, shapes, strict=True):
                 if tuple(tensors[name]["shape"]) != shape or tensors[name]["dtype"] != np.float32:
                     raise InputError(f"has metadata that does not fit its tensor {name}")
-            self._inputs = [tensors[name]["index"] for name in STEP_INPUTS]
-            self._outputs = [tensors[name]["index"] for name in STEP_OUTPUTS]
-            self._interpreter.allocate_tensors()
             self(*(np.zeros(shape, np.float32) for shape in shapes[:3]))
 
-    def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        for index, value in zip(self._inputs, inputs, strict=True):
-            self._interpreter.set_tensor(index, value)
-        self._interpreter.invoke()
-        scores, active, state = map(self._interpreter.get_tensor, self._outputs)
-        return scores, active, state
+    def __call__(self, waveform: np.ndarray, state: np.ndarray, thresholds: np.ndarray) -> tuple:
+        outputs = self._runner(waveform=waveform, state=state, thresholds=thresholds)
+        return outputs["scores"], outputs["active"], outputs["next_state"]
 
     def __reduce__(self) -> tuple:
         return LiteStep, self._arguments

@@ -1,6 +1,6 @@
 """Running one recording to its end, in this process or in a worker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,34 +11,34 @@ import numpy as np
 from sedadapt.events import Event
 from sedadapt.formats import score_writer
 from sedadapt.outputs import new_file
-from sedadapt.runtime.engine import Engine
-from sedadapt.runtime.loop import updates
+from sedadapt.runtime.loop import Frames, follow
+from sedadapt.runtime.spec import Spec
 
 _CODEC_PADDING_SECONDS = 0.1
 
 
 def scan(
-    engine: Engine,
-    blocks: Iterator[np.ndarray],
+    spec: Spec,
+    decided: Iterable[Frames],
     duration_seconds: float,
     *,
     scores: Path | None = None,
-    advance: Callable[[float], None] = lambda seconds: None,
+    advance: Callable[[float], object],
 ) -> list[Event]:
     """A recording's events, sorted.
 
     Args:
-        engine: The detector.
-        blocks: The audio, at the detector's rate.
+        spec: The detector's classes and timing.
+        decided: The recording's frames.
         duration_seconds: The recording's own length. Resampling and codecs can add a little, and no offset passes it.
         scores: A file to write frame scores to.
         advance: Told how many seconds are done.
     """
-    spec, events, frames = engine.spec, [], 0
+    events, frames = [], 0
     with ExitStack() as stack:
         file = scores and stack.enter_context(new_file(scores, replace=True))
         append = file and stack.enter_context(score_writer(file, spec.classes, spec.timing))
-        for update in updates(engine, blocks):
+        for update in follow(spec, decided):
             events += update.events
             frames += len(update.scores)
             if append:
@@ -50,7 +50,7 @@ def scan(
     return sorted(replace(event, offset_seconds=min(event.offset_seconds, duration_seconds)) for event in inside)
 
 
-def read_ahead(blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+def read_ahead(blocks: Iterator[np.ndarray]) -> Generator[np.ndarray, None, None]:
     """Decode and resample in another thread, a few blocks ahead."""
     with ThreadPoolExecutor(1) as thread:
         pending = [thread.submit(next, blocks, None) for _ in range(4)]

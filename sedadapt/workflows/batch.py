@@ -5,25 +5,33 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from sedadapt.audio import open_audio
 from sedadapt.data.domain import Recording
 from sedadapt.data.folders import file_recording
 from sedadapt.errors import InputError
 from sedadapt.events import Event
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import LiteStep
+from sedadapt.runtime.loop import Frames, decide
+from sedadapt.runtime.parts import Part, decide_part, parts_of
 from sedadapt.runtime.scan import read_ahead, scan
 from sedadapt.workflows.sources import Source
 
 _CONNECT_SECONDS = 10
 _GROUP_BYTES = 16 << 20
 _WORTH_WORKERS_BYTES = 32 << 20
+_WORTH_A_THREAD_SECONDS = 60
+_MOST_SHARED_FILES = 64
 
 
 @dataclass(frozen=True)
@@ -46,17 +54,42 @@ class Outcome:
     error: str | None = None
 
 
-def run_task(engine: Engine, task: Task, advance: Callable[[float], None] | None = None) -> Outcome:
-    """Scan a recording. With ``advance``, which is told the share done, it is alone and gets a thread to decode in."""
+@dataclass(frozen=True)
+class _Workers:
+    """``submit(function, argument)`` gives the future of a worker's ``function(engine, argument)``."""
+
+    submit: Callable[[Callable, Any], Any]
+    as_completed: Callable[[list], Iterable]
+
+
+def run_task(
+    engine: Engine, task: Task, advance: Callable[[float], None] | None = None, decided: Iterable[Frames] | None = None
+) -> Outcome:
+    """Scan a recording.
+
+    Args:
+        engine: The detector.
+        task: The recording.
+        advance: Told the share done. A recording that has it is alone, and may get a thread to decode in.
+        decided: Its frames, if workers are deciding its parts.
+    """
+    spec, source = engine.spec, task.source
     try:
-        recording, blocks = opened(task.name, task.source, engine.spec.sample_rate)
-        seconds = recording.duration_seconds
-        if advance is None:
-            events = scan(engine, blocks, seconds, scores=task.scores)
-        else:
-            told = lambda done: advance(done / max(seconds, done, 1e-9))  # noqa: E731
-            events = scan(engine, read_ahead(blocks), seconds, scores=task.scores, advance=told)
-        return Outcome(task.name, events, seconds, recording.sample_rate)
+        with ExitStack() as stack:
+            audio = stack.enter_context(open_audio(source)) if isinstance(source, Path) else source
+            seconds = audio.duration_seconds
+            if not isinstance(audio, Recording) and (parts := parts_of(audio, spec)):
+                stack.close()
+                frames = decided or map(partial(decide_part, engine), parts)
+            else:
+                blocks = _checked(audio.blocks(spec.sample_rate), task.name, source)
+                if advance and seconds > _WORTH_A_THREAD_SECONDS:
+                    blocks = stack.enter_context(closing(read_ahead(blocks)))
+                frames = decide(engine, blocks)
+            told = lambda done: advance and advance(done / max(seconds, done, 1e-9))  # noqa: E731
+            return Outcome(
+                task.name, scan(spec, frames, seconds, scores=task.scores, advance=told), seconds, audio.sample_rate
+            )
     except InputError as error:
         return Outcome(task.name, error=str(error))
 
@@ -64,18 +97,18 @@ def run_task(engine: Engine, task: Task, advance: Callable[[float], None] | None
 def opened(name: str, source: Source, sample_rate: int) -> tuple[Recording, Iterator[np.ndarray]]:
     """A source's recording, and its audio, which raises ``InputError`` if it is empty or not finite."""
     recording = file_recording(source, name) if isinstance(source, Path) else source
-    return recording, _checked(recording.blocks(sample_rate), source if isinstance(source, Path) else name)
+    return recording, _checked(recording.blocks(sample_rate), name, source)
 
 
-def _checked(blocks: Iterator[np.ndarray], name: object) -> Iterator[np.ndarray]:
-    samples = 0
+def _checked(blocks: Iterator[np.ndarray], name: str, source: Source) -> Iterator[np.ndarray]:
+    is_file, samples = isinstance(source, Path), 0
     for block in blocks:
-        if not np.isfinite(block).all():
+        if not is_file and not np.isfinite(block).all():  # A file's decoder has checked.
             raise InputError(f"{name}: holds NaN or infinite samples")
         samples += len(block)
         yield block
     if not samples:
-        raise InputError(f"{name}: holds no samples")
+        raise InputError(f"{source if is_file else name}: holds no samples")
 
 
 def run_tasks(
@@ -88,23 +121,43 @@ def run_tasks(
 ) -> Generator[Outcome, None, None]:
     """Yield each task's outcome, in any order. Unless ``workers`` is given, a small job stays in this process."""
     portable = isinstance(engine.step, LiteStep) and all(isinstance(task.source, Path) for task in tasks)
-    if scheduler is not None:
-        if not portable:
-            raise InputError("--scheduler needs a .tflite and audio files; export the model first")
-        yield from _on_dask(engine, _groups(tasks), scheduler)
-    elif portable and len(tasks) > 1 and workers != 1 and (workers or sum(map(_size, tasks)) > _WORTH_WORKERS_BYTES):
-        yield from _on_processes(engine, _groups(tasks), workers)
-    else:
-        yield from (run_task(engine, task, advance) for task in tasks)
+    sizes = {task.name: _size(task) for task in tasks}
+    total = sum(sizes.values())
+    if scheduler is not None and not portable:
+        raise InputError("--scheduler needs a .tflite and audio files; export the model first")
+    if scheduler is not None or (portable and workers != 1 and (workers or total > _WORTH_WORKERS_BYTES)):
+        # A file that is a small share of the job stays with one worker, which takes its parts in turn.
+        large = (task for task in tasks if sizes[task.name] * _MOST_SHARED_FILES > total)
+        shared = {task: parts for task in large if (parts := _parts(engine, task))}
+        groups = _groups([task for task in tasks if task not in shared], sizes)
+        count = min(workers or _cores(), len(groups) + sum(map(len, shared.values())))
+        if scheduler is not None or count > 1:
+            with _processes(engine, count) if scheduler is None else _dask(engine, scheduler) as pool:
+                pending = {task: [pool.submit(decide_part, part) for part in parts] for task, parts in shared.items()}
+                futures = [pool.submit(_run_group, group) for group in groups]
+                for task in shared:
+                    yield run_task(engine, task, advance, (future.result() for future in pending.pop(task)))
+                for future in pool.as_completed(futures):
+                    yield from future.result()
+            return
+    yield from (run_task(engine, task, advance) for task in tasks)
 
 
 def _size(task: Task) -> int:
-    return task.source.stat().st_size if isinstance(task.source, Path) and task.source.exists() else 0
+    with suppress(OSError):
+        return task.source.stat().st_size if isinstance(task.source, Path) else 0
+    return 0
 
 
-def _groups(tasks: Sequence[Task]) -> list[list[Task]]:
+def _parts(engine: Engine, task: Task) -> list[Part]:
+    if isinstance(task.source, Path):
+        with suppress(InputError), open_audio(task.source) as audio:  # A bad file is reported in its turn.
+            return parts_of(audio, engine.spec)
+    return []
+
+
+def _groups(tasks: Sequence[Task], sizes: dict[str, int]) -> list[list[Task]]:
     """The largest files first, and small ones together, so that no worker idles or is mostly sent messages."""
-    sizes = {task.name: _size(task) for task in tasks}
     limit = min(_GROUP_BYTES, sum(sizes.values()) // 256)
     groups: list[list[Task]] = []
     room = 0
@@ -137,33 +190,39 @@ def _start_worker(engine: Engine, parent: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _run_in_worker(group: list[Task]) -> list[Outcome]:
-    return _run_group(_worker_engine, group)
+def _call_in_worker(function: Callable, argument: object) -> object:
+    return function(_worker_engine, argument)
 
 
-def _on_processes(engine: Engine, groups: list[list[Task]], workers: int | None) -> Iterator[Outcome]:
+def _cores() -> int:
+    import loky
+
+    return loky.cpu_count()
+
+
+@contextmanager
+def _processes(engine: Engine, count: int) -> Iterator[_Workers]:
     # Unlike multiprocessing, loky neither forks TensorFlow's threads nor runs the user's script again.
     import loky
 
-    count = min(workers or loky.cpu_count(), len(groups))
     pool = loky.ProcessPoolExecutor(
         count, initializer=_start_worker, initargs=(engine, os.getpid()), env={"OPENBLAS_NUM_THREADS": "1"}
     )
     try:
-        for future in loky.as_completed([pool.submit(_run_in_worker, group) for group in groups]):
-            yield from future.result()
+        yield _Workers(partial(pool.submit, _call_in_worker), loky.as_completed)
     except loky.BrokenProcessPool as error:
         raise OSError(None, "a worker process was killed; run the same command again to resume") from error
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _run_pickled(engine: bytes, group: list[Task]) -> list[Outcome]:
+def _call_pickled(engine: bytes, function: Callable, argument: object) -> object:
     """Each call has an interpreter of its own, as a Dask worker runs several at once."""
-    return _run_group(pickle.loads(engine), group)
+    return function(pickle.loads(engine), argument)
 
 
-def _on_dask(engine: Engine, groups: list[list[Task]], scheduler: str) -> Iterator[Outcome]:
+@contextmanager
+def _dask(engine: Engine, scheduler: str) -> Iterator[_Workers]:
     try:
         import distributed
     except ImportError:
@@ -175,9 +234,8 @@ def _on_dask(engine: Engine, groups: list[list[Task]], scheduler: str) -> Iterat
     with client:
         # Scattered data would be lost with its worker. The scheduler can run a task again.
         model = client.submit(bytes, pickle.dumps(engine))
-        futures = client.map(_run_pickled, [model] * len(groups), groups, pure=False)
+        submit = partial(client.submit, _call_pickled, model, pure=False)
         try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield from future.result()
+            yield _Workers(submit, partial(distributed.as_completed, loop=client.loop))
         except (distributed.KilledWorker, CancelledError) as error:
             raise OSError(None, "the Dask cluster failed; run the same command again to resume") from error

@@ -18,11 +18,13 @@ from sedadapt.progress import Progress, no_progress
 from sedadapt.runtime.loop import stream_scores
 from sedadapt.workflows.batch import Outcome, Task, opened, run_tasks
 from sedadapt.workflows.convert import format_of
-from sedadapt.workflows.journal import Journal
+from sedadapt.workflows.journal import Journal, clear_if_published, note_publishing
 from sedadapt.workflows.pictures import draw, new_pictures
 from sedadapt.workflows.sources import Audio, Model, Source, engine_of, named_sources
 
 log = logging.getLogger(__name__)
+
+_TELLING_SUFFIXES = (".txt", ".jsonl", ".csv")  # A name that ends in one promises something other than a TSV.
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def detect(
         plot: A folder to make, with a picture of each recording and its events; for one recording, also a ``.png``,
             ``.jpg``, ``.svg`` or ``.pdf`` file.
         thresholds: From 0 to 1, by class, in place of the detector's own. Lower finds more.
-        workers: How many files to scan at once with a ``.tflite``; by default, one for each core.
+        workers: How many processes to scan in; by default, one for each core.
         scheduler: The address of a Dask scheduler whose workers see the same paths.
         progress: Told of hundredths of a recording.
 
@@ -83,15 +85,18 @@ def detect(
         UnreadableAudioError: After everything else is written, if only some recordings can be read.
     """
     out, scores, plot = (None if path is None else Path(path) for path in (out, scores, plot))
-    format = _checked_outputs(out, format, scores, plot)
+    outputs = [path for path in (out, scores, plot) if path]
+    _require_new_and_apart(outputs)
+    format = format or (format_of(out) if out and out.suffix.lower() in _TELLING_SUFFIXES else "tsv")
+    require_format(format)
     if workers is not None and workers < 1:
         raise InputError(f"expected at least 1 worker, got {workers}")
     sources = named_sources(audio)
     engine = engine_of(model, thresholds)
     with ExitStack() as stack:
-        pictures = stack.enter_context(new_pictures(plot, sources)) if plot else None
         job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out else None
         work = stack.enter_context(work_folder(out, job=job)) if out else None
+        pictures = stack.enter_context(new_pictures(plot, sources)) if plot else None
         folder = stack.enter_context(new_folder(scores, job=job)).absolute() if scores else None
         files = {name: folder / file for name, file in score_files(sources).items()} if folder else {}
         tasks = [Task(name, source, files.get(name)) for name, source in sources.items()]
@@ -127,7 +132,8 @@ def detect(
         labels = {name: outcome.events for name, outcome in done.items()}
         if pictures:
             draw(pictures, sources, labels, engine.spec.sample_rate, progress)
-        if out:
+        if out and work:
+            note_publishing(work, outputs)
             write_labels(out, labels, format=format, audio=_audio_files(sources, done))
     result = Detections(labels, engine.spec.classes, {name: each.duration_seconds for name, each in done.items()})
     if failures:
@@ -146,15 +152,14 @@ def frame_scores(model: Model, audio: Audio) -> dict[str, FrameScores]:
     return results
 
 
-def _checked_outputs(out: Path | None, format: str | None, *others: Path | None) -> str:
-    for path in (paths := list(filter(None, (out, *others)))):
+def _require_new_and_apart(outputs: list[Path]) -> None:
+    if outputs:
+        clear_if_published(outputs)
+    for path in outputs:
         require_new(path)
-    for first, second in permutations(paths, 2):
+    for first, second in permutations(outputs, 2):
         if first.resolve().is_relative_to(second.resolve()):
             raise InputError(f"{first} and {second}: one lies in the other; give each a file or folder of its own")
-    format = format or (format_of(out) if out and out.suffix.lower() in (".txt", ".jsonl") else "tsv")
-    require_format(format)
-    return format
 
 
 def _audio_files(sources: Mapping[str, Source], done: Mapping[str, Outcome]) -> dict[str, AudioFile]:

@@ -1,6 +1,7 @@
 """The recordings that an interrupted ``detect`` had finished: a line of JSON for each."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from sedadapt.events import Event
 from sedadapt.workflows.batch import Outcome, Task
+
+_PUBLISHING = "publishing.json"
 
 
 class Journal:
@@ -32,6 +35,25 @@ class Journal:
     def record(self, outcome: Outcome) -> None:
         with self._path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps([self._stamps[outcome.name], asdict(outcome)]))
+
+
+def note_publishing(work: Path, outputs: Sequence[Path]) -> None:
+    """Record that all the work is done, and that its results are about to get their names."""
+    (work / _PUBLISHING).write_text(_listed(outputs))
+
+
+def clear_if_published(outputs: Sequence[Path]) -> None:
+    """Remove the work folders of a run that was killed after all of these, its results, had their names."""
+    folders = [path.with_name(f"{path.name}.partial") for path in outputs]
+    if all(path.exists() for path in outputs) and any(
+        note.read_text() == _listed(outputs) for note in folders[0].glob(f"*/{_PUBLISHING}")
+    ):
+        for folder in reversed(folders):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _listed(outputs: Sequence[Path]) -> str:
+    return json.dumps([str(path.absolute()) for path in outputs])
 
 
 def _stamp(task: Task) -> str | None:

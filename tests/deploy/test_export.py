@@ -81,6 +81,8 @@ def test_streamed_scores_equal_offline_ones_however_audio_arrives(exported, audi
     engine = load_lite(exported.tflite)
     offline = stream_scores(engine, [audio])
     np.testing.assert_allclose(offline, expected, atol=1e-4)
+    assert engine.long_step
+    np.testing.assert_allclose(stream_scores(replace(engine, long_step=None), [audio]), offline, atol=1e-6)
 
     @settings(derandomize=True, deadline=None, max_examples=50)
     @given(st.lists(st.integers(0, len(audio)), max_size=30))
@@ -107,7 +109,7 @@ metadata = json.loads(signatures["metadata"]()["json"].numpy())
 print(json.dumps([sorted(signatures), metadata, scores.numpy().tolist()]))"""
     output = subprocess.check_output([sys.executable, "-c", code, exported.saved_model], input=audio.tobytes())
     names, metadata, scores = json.loads(output)
-    assert names == ["metadata", "serving_default", "stream", "whole_clip"]
+    assert names == ["metadata", "serving_default", "stream", "stream_long", "whole_clip"]
     assert metadata["classes"] == ["dog", "cat", "owl"]
     np.testing.assert_allclose(scores, expected, atol=1e-4)
 

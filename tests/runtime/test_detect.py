@@ -79,6 +79,7 @@ def test_the_table(tmp_path, tflite, tones, program):
     (audio / "._long.wav").write_bytes(b"\0\5\x16\7")
     result = program("detect", tflite, audio.parent, "--out", tmp_path / "e.tsv", "--scores", tmp_path / "scores")
     assert result.returncode == 0
+    assert re.findall(rb"Wrote .*/(\S+)", result.stdout) == [b"e.tsv", b"scores"]
     event, silent = rows(tmp_path / "e.tsv")
     assert list(event) == ["filename", "onset", "offset", "event_label", "confidence"]
     assert re.fullmatch(r"site/long.wav 6\.600 27\.4[04]0 high 0\.\d{4}", " ".join(event.values()))
@@ -147,6 +148,7 @@ def test_bad_input_leaves_nothing_and_overwrites_nothing(tmp_path, tflite, folde
         (tmp_path / "missing.wav", {}, "missing.wav: no such file"),
         (tmp_path / "bad.wav", {"scores": tmp_path / "scores"}, "bad.wav: is damaged"),
         (folder, {"format": "xml"}, "formats"),
+        (folder, {"out": tmp_path / "e.csv"}, "end the name with"),
         (folder, {"out": tmp_path / "new/e.tsv", "scores": tmp_path / "new"}, "one lies in the other"),
         (folder, {"out": tmp_path / "old.tsv"}, "already exists"),
     ):

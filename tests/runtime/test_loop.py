@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import given, settings
@@ -16,21 +17,22 @@ def echo(frame_samples=2, chunk_frames=3, delay_frames=4):
 
     def step(waveform, state, thresholds):
         line = np.concatenate([state, waveform[::frame_samples]])
-        return line[:chunk_frames, None], line[:chunk_frames, None] > thresholds, line[chunk_frames:]
+        return line[:-delay_frames, None], line[:-delay_frames, None] > thresholds, line[-delay_frames:]
 
     timing = {"frame_samples": frame_samples, "chunk_frames": chunk_frames, "delay_frames": delay_frames}
     return Engine(Spec(classes=("a",), thresholds=(0.5,), sample_rate=1000, state_size=delay_frames, **timing), step)
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.lists(st.floats(0, 1, width=32), max_size=60), st.lists(st.integers(0, 60), max_size=8))
-def test_events_are_the_runs_above_the_threshold_however_audio_is_cut(samples, cuts):
+@given(st.lists(st.floats(0, 1, width=32), max_size=60), st.lists(st.integers(0, 60), max_size=8), st.booleans())
+def test_events_are_the_runs_above_the_threshold_however_audio_is_cut(samples, cuts, long):
     expected = []
     for on, run in itertools.groupby(enumerate(samples[::2]), lambda frame: frame[1] > 0.5):
         frames, scores = zip(*run, strict=True)
         if on:
             expected.append(Event(2 * frames[0] / 1000, min(2 * frames[-1] + 2, len(samples)) / 1000, "a", max(scores)))
-    results = list(updates(echo(), np.split(np.array(samples, np.float32), sorted(cuts))))
+    engine = replace(echo(), long_step=echo().step if long else None)
+    results = list(updates(engine, np.split(np.array(samples, np.float32), sorted(cuts))))
     assert [event for update in results for event in update.events] == expected
     assert np.concatenate([update.scores for update in results]).ravel().tolist() == samples[::2]
     assert [type(change) for update in results for change in update.changes] == [Onset, Event] * len(expected)
@@ -48,7 +50,6 @@ def test_an_onset_is_reported_within_the_stated_delay(tflite, tones):
     engine = load_lite(tflite)
     for onset in np.arange(1, 1.4, 0.04):
         stream = Stream(engine)
-        for piece in tones(3, (onset, 3, "low")).reshape(-1, 160):
-            if stream.feed(piece).changes:
-                break
-        assert onset < stream.samples / 16000 <= onset + engine.spec.delay_seconds + 1e-9
+        pieces = enumerate(tones(3, (onset, 3, "low")).reshape(-1, 160), 1)
+        count = next(count for count, piece in pieces if stream.feed(piece).changes)
+        assert onset < count / 100 <= onset + engine.spec.delay_seconds + 1e-9

@@ -1,5 +1,6 @@
 import os
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,9 +11,12 @@ import numpy as np
 import pytest
 
 import sedadapt
-from sedadapt.audio import write_wav
+from sedadapt.audio import open_audio, write_wav
 from sedadapt.data.domain import Domain, Recording
-from sedadapt.errors import InputError
+from sedadapt.errors import InputError, OutputError
+from sedadapt.formats import read_scores
+from sedadapt.runtime import parts
+from sedadapt.runtime.lite import load_lite
 from sedadapt.workflows import batch
 
 KILLED_MIDWAY = """import os, sys, sedadapt
@@ -32,8 +36,36 @@ def killed_midway(*arguments):
     assert result.returncode == -signal.SIGKILL
 
 
-def test_several_processes_write_what_one_does(tmp_path, tflite, folder):
+@pytest.fixture
+def long_file(folder, tones, monkeypatch):
+    """A file that is cut in four, with one event across a cut, one across a whole part and one up to its end."""
+    monkeypatch.setattr(parts, "SHORTEST_SECONDS", 15)
+    events = (14, 17, "low"), (30, 50, "high"), (63, 65, "low")
+    write_wav(folder / "long.wav", tones(64.01, *events, rate=11025), 11025)
+    return folder / "long.wav"
+
+
+def test_several_processes_write_what_one_does(tmp_path, tflite, folder, long_file):
     assert written(tflite, folder, tmp_path / "a", workers=2) == written(tflite, folder, tmp_path / "b", workers=1)
+
+
+def test_parts_join_without_a_seam(tmp_path, tflite, long_file, assert_finds):
+    with open_audio(long_file) as audio:
+        assert len(parts.parts_of(audio, load_lite(tflite).spec)) == 4
+    events = sedadapt.detect(tflite, long_file, scores=tmp_path / "scores").labels["long.wav"]
+    assert_finds(events, (14, 17, "low"), (30, 50, "high"), (63, 64.01, "low"))
+    uncut = sedadapt.frame_scores(tflite, long_file)["long.wav"].scores
+    np.testing.assert_allclose(read_scores(tmp_path / "scores/long.tsv").scores, uncut, atol=1e-4)
+
+
+def test_work_left_by_a_kill_past_the_last_rename_is_cleared(tmp_path, tflite, folder, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "rmtree", lambda *_, **__: None)
+        written(tflite, folder / "00.wav", tmp_path / "a")
+    assert len(list(tmp_path.glob("a/*.partial"))) == 2
+    with pytest.raises(OutputError, match="already exists"):
+        written(tflite, folder / "00.wav", tmp_path / "a")
+    assert sorted(path.name for path in (tmp_path / "a").iterdir()) == ["e.tsv", "scores"]
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
@@ -82,10 +114,10 @@ def test_memory_does_not_grow_with_length(tflite):
     assert peak_bytes(1000) < short + 1_500_000  # The extra audio is 58 MB.
 
 
-def test_dask_survives_the_death_of_a_worker(tmp_path, tflite, folder, tones):
+def test_dask_survives_the_death_of_a_worker(tmp_path, tflite, folder, long_file, tones):
     from distributed import Client, LocalCluster
 
-    for index in range(20):
+    for index in range(10):
         write_wav(folder / f"long{index}.wav", tones(30, (index, index + 1, "high")), 16000)
     here = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=2, local_directory=tmp_path / "dask", **here) as cluster:
