@@ -1,11 +1,14 @@
 """Time `sedadapt detect` beside the papers' pipeline: librosa features, the `acrnn` network and Keras's `predict`.
 
-    python benchmarks/detect.py [HOURS] [--formats wav flac mp3 m4a] [--baseline-hours H]
+    python benchmarks/detect.py [HOURS] [--formats wav flac mp3 m4a] [--audio DIR [--prepare]] [--baseline-hours H]
 
-The audio is 44.1 kHz mono, as one file and as files of 10 s; ten hours of WAV take 3.2 GB in the temporary folder.
-Times are wall-clock, on all cores. `detect` is timed as a command, start-up included. The baseline is timed warm, with
-its best batch size, without start-up, and with features computed on every core. It holds a whole recording in memory,
-so it gets at most `--baseline-hours` of audio, and its time is scaled up. Needs the `test` extra.
+The audio is 44.1 kHz mono, as one file and as files of 10 s. Ten hours take 6.4 GB as WAV and 13 GB in all formats.
+`--audio` keeps it for later runs, and `--prepare` only makes it. Each file is read once before it is timed.
+
+Times are wall-clock, on all cores. `detect` is timed once, as a command, start-up included. The baseline gets the
+better of two runs, its best batch size, no start-up, and a thread for each core to compute files' features in. It holds
+a whole recording in memory, so it gets at most `--baseline-hours` of audio, and its time is scaled up. Needs the `test`
+extra.
 """
 
 import argparse
@@ -17,17 +20,16 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import av
 import librosa
 import numpy as np
 import psutil
-from device import CLASSES, exported
 
 from sedadapt.audio import read_audio, to_pcm16
-from sedadapt.models.architectures import ACRNN, COMPACT
-from sedadapt.models.detector import Detector
 
 RATE, CLIP_SECONDS, SEQUENCE = 44100, 10, 256
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "m4a": "aac"}
@@ -57,81 +59,115 @@ def write(path, clips):
                     break
 
 
-def made(folder, suffix, clips, one_file):
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    write(first := folder / f"0.{suffix}", clips if one_file else 1)
-    for index in range(1, 1 if one_file else clips):
-        shutil.copy(first, folder / f"{index}.{suffix}")
+def made(cache, suffix, clips, one_file):
+    """A folder with so many clips of audio, made unless an earlier run has."""
+    folder = cache / f"{suffix}_{clips}_{'joined' if one_file else 'apart'}"
+    if not folder.exists():
+        (draft := folder.with_suffix(".partial")).mkdir(parents=True, exist_ok=True)
+        write(first := draft / f"0.{suffix}", clips if one_file else 1)
+        for index in range(1, 1 if one_file else clips):
+            shutil.copy(first, draft / f"{index}.{suffix}")
+        draft.rename(folder)
     return folder
+
+
+def read_once(folder):
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
+def timed(work):
+    """Seconds, and the cores that this process and its children kept busy."""
+    start, before = time.monotonic(), sum(os.times()[:4])
+    work()
+    seconds = time.monotonic() - start
+    return seconds, (sum(os.times()[:4]) - before) / seconds
 
 
 class Baseline:
     def __init__(self):
         import keras
 
-        detector, features = Detector.build(ACRNN, CLASSES), keras.Input((SEQUENCE, 40))
+        from sedadapt.models.architectures import ACRNN
+        from sedadapt.models.detector import Detector
+
+        detector, features = Detector.build(ACRNN, ("a", "b", "c")), keras.Input((SEQUENCE, 40))
         self.model = keras.Model(features, keras.ops.sigmoid(detector.classifier(detector.mapping(features))))
         self.batch_size = min((8, 32, 128), key=self._predicting_seconds)
 
     def _predicting_seconds(self, batch_size):
-        for _ in range(2):
-            start = time.monotonic()
-            self.model.predict(np.zeros((128, SEQUENCE, 40), np.float32), batch_size, verbose=0)
-        return time.monotonic() - start
+        sequences = np.zeros((128, SEQUENCE, 40), np.float32)
+        self.model.predict(sequences[:batch_size], batch_size, verbose=0)
+        return timed(lambda: self.model.predict(sequences, batch_size, verbose=0))[0]
 
-    def seconds(self, paths):
+    def run(self, folder):
         def features(path):
             # librosa cannot read M4A without an ffmpeg program, so it borrows our decoder.
             audio = read_audio(path, RATE) if path.suffix == ".m4a" else librosa.load(path, sr=RATE)[0]
             mel = librosa.feature.melspectrogram(y=audio, sr=RATE, hop_length=1024, window="hamming", n_mels=40)
             return np.log(mel.T + 1e-10)
 
-        start = time.monotonic()
         with ThreadPoolExecutor(os.cpu_count()) as threads:
-            frames = np.concatenate(list(threads.map(features, paths)))
+            frames = np.concatenate(list(threads.map(features, folder.iterdir())))
         sequences = np.pad(frames, [(0, -len(frames) % (2 * SEQUENCE)), (0, 0)]).reshape(-1, SEQUENCE, 40)
         self.model.predict(sequences, self.batch_size, verbose=0)
-        return time.monotonic() - start
 
 
 def detecting(tflite, audio, out):
     """Seconds, cores kept busy, and the peak memory of the command and its workers together."""
+    command, memory = [sys.executable, "-m", "sedadapt", "detect", tflite, audio, "--out", out], [0]
+
+    def run():
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+            while process.poll() is None:
+                with contextlib.suppress(psutil.Error):
+                    memory.append(sum(each.memory_info().rss for each in (process, *process.children(True))))
+                    process.wait(0.5)
+            if not out.exists():
+                sys.exit(process.stderr.read().decode())
+
     out.unlink(missing_ok=True)
-    start, before, memory = time.monotonic(), sum(os.times()[2:4]), 0
-    command = [sys.executable, "-m", "sedadapt", "detect", tflite, audio, "--out", out]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                memory = max(memory, sum(each.memory_info().rss for each in (process, *process.children(True))))
-                process.wait(0.25)
-        if not out.exists():
-            sys.exit(process.stderr.read().decode())
-    seconds = time.monotonic() - start
-    return seconds, (sum(os.times()[2:4]) - before) / seconds, memory
+    read_once(audio)
+    return *timed(run), max(memory)
+
+
+def compare(cache, scratch, formats, clips, baseline_clips):
+    from device import exported
+
+    from sedadapt.models.architectures import COMPACT
+
+    tflite, baseline = exported(COMPACT, scratch), Baseline()
+    print(f"{clips * CLIP_SECONDS / 3600:g} hours; the baseline's batch size is {baseline.batch_size}\n")
+    print("| Format | Files | Baseline, s | Cores busy | `detect`, s | Cores busy | MB | Ratio |\n" + "|---" * 8 + "|")
+    for suffix, one_file in product(formats, (True, False)):
+        sample = made(cache, suffix, baseline_clips, one_file)
+        theirs, their_cores = min(timed(partial(baseline.run, sample)) for _ in range(2))
+        theirs *= clips / baseline_clips
+        ours, cores, memory = detecting(tflite, made(cache, suffix, clips, one_file), scratch / "events.tsv")
+        figures = f"{theirs:.1f} | {their_cores:.1f} | {ours:.1f} | {cores:.1f} | {memory / 1e6:.0f}"
+        print(f"| {suffix} | {1 if one_file else clips} | {figures} | {theirs / ours:.1f} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("hours", type=float, nargs="?", default=10)
     parser.add_argument("--formats", nargs="+", choices=list(CODECS), default=list(CODECS))
-    parser.add_argument("--baseline-hours", type=float, default=1)
+    parser.add_argument("--audio", type=Path)
+    parser.add_argument("--prepare", action="store_true")
+    parser.add_argument("--baseline-hours", type=float, default=0.5)
     options = parser.parse_args()
+    if options.prepare and not options.audio:
+        parser.error("--prepare needs --audio")
     clips = max(1, round(options.hours * 3600 / CLIP_SECONDS))
     baseline_clips = min(clips, max(1, round(options.baseline_hours * 3600 / CLIP_SECONDS)))
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        tflite, baseline, audio = exported(COMPACT, folder), Baseline(), folder / "audio"
-        print(f"{options.hours:g} hours; the baseline's batch size is {baseline.batch_size}\n")
-        print("| Format | Files | Baseline, s | `detect`, s | Ratio | Cores busy | MB |\n|---|---|---|---|---|---|---|")
-        for suffix in options.formats:
-            baseline.seconds(made(audio, suffix, 1, True).iterdir())
-            for one_file in (True, False):
-                theirs = baseline.seconds(made(audio, suffix, baseline_clips, one_file).iterdir())
-                theirs *= clips / baseline_clips
-                ours, cores, memory = detecting(tflite, made(audio, suffix, clips, one_file), folder / "events.tsv")
-                figures = f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} | {cores:.1f} | {memory / 1e6:.0f}"
-                print(f"| {suffix} | {1 if one_file else clips} | {figures} |", flush=True)
+        cache = options.audio or Path(name)
+        for case in product(options.formats, (clips, baseline_clips), (True, False)):
+            made(cache, *case)
+        if not options.prepare:
+            compare(cache, Path(name), options.formats, clips, baseline_clips)
 
 
 if __name__ == "__main__":
