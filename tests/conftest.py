@@ -1,6 +1,7 @@
 """A small world that trains in seconds: two tones, in a quiet source and a noisy, dull target."""
 
 import gc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -78,3 +79,15 @@ def tone_detector(tone_data, small_architecture):
     import sedadapt
 
     return sedadapt.train(tone_data["source"], validation=tone_data["validation"], arch=small_architecture, steps=250)
+
+
+@pytest.fixture
+def short_probe(monkeypatch):
+    """Scoring the guard's minutes of audio can cost more than a test's training. This keeps so many frames."""
+    from sedadapt.adaptation.probe import Probe
+
+    def shorten(frames):
+        mixed = Probe.mixed
+        monkeypatch.setattr(Probe, "mixed", lambda *a, **k: replace(probe := mixed(*a, **k), tape=probe.tape[:frames]))
+
+    return shorten

@@ -3,12 +3,10 @@
 import csv
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 from typer.testing import CliRunner
 
-from sedadapt.adaptation.probe import Probe
 from sedadapt.cli import app
 from tests.builders import miniatures
 
@@ -26,13 +24,12 @@ PAIRS = {
 }
 
 
-def test_each_published_table_has_a_command_that_runs(tmp_path, monkeypatch):
+def test_each_published_table_has_a_command_that_runs(tmp_path, monkeypatch, short_probe):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     monkeypatch.setenv("TFDS_MANUAL_DIR", str(tmp_path / "manual"))
     monkeypatch.setattr("tensorflow_datasets.core.download.DownloadManager.download", None)
-    mixed = Probe.mixed  # The guard's minutes of audio would cost more than the training, and choose nothing here.
-    monkeypatch.setattr(Probe, "mixed", lambda *a, **k: replace(probe := mixed(*a, **k), tape=probe.tape[:960]))
+    short_probe(960)
     miniatures.install(
         tmp_path / "manual", miniatures.voice, miniatures.tut_sound_events_2017, miniatures.paired_devices
     )
