@@ -69,11 +69,7 @@ class OpenAudio:
     frames: Callable[[int], Iterator[np.ndarray]]
 
     def __post_init__(self) -> None:
-        if not MIN_SAMPLE_RATE <= self.sample_rate <= MAX_SAMPLE_RATE:
-            expected = f"a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz"
-            raise InputError(f"{self.path}: expected {expected}, got {self.sample_rate}")
-        if not 1 <= self.channels <= MAX_CHANNELS:
-            raise InputError(f"{self.path}: expected 1 to {MAX_CHANNELS} channels, got {self.channels}")
+        require_supported(self.path, self.sample_rate, self.channels)
 
     @property
     def duration_seconds(self) -> float:
@@ -106,6 +102,15 @@ class _WavLayout:
     start: int
     size: int
     finished: bool
+
+
+def require_supported(source: object, sample_rate: int, channels: int = 1) -> None:
+    """Refuse a sample rate or a number of channels beyond the limits."""
+    if not MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE:
+        expected = f"a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz"
+        raise InputError(f"{source}: expected {expected}, got {sample_rate}")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise InputError(f"{source}: expected 1 to {MAX_CHANNELS} channels, got {channels}")
 
 
 def find_audio(folder: str | Path) -> list[Path]:

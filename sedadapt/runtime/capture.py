@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from sedadapt.audio import MAX_CHANNELS, downmix
+from sedadapt.audio import downmix, require_supported
 from sedadapt.errors import InputError
 from sedadapt.quiet import silenced
 
@@ -92,8 +92,7 @@ def pcm(pipe: BinaryIO, sample_rate: int, channels: int, encoding: str) -> Captu
         raise InputError("standard input: expected raw PCM or WAV, got another format; use `sedadapt detect` on files")
     if start.startswith(b"RIFF"):
         (sample_rate, channels, encoding), start = _wav_header(pipe, start), b""
-    if not 1 <= channels <= MAX_CHANNELS:
-        raise InputError(f"expected 1 to {MAX_CHANNELS} channels, got {channels}")
+    require_supported("standard input", sample_rate, channels)
     dtype = np.dtype(ENCODINGS[encoding])
     width = channels * dtype.itemsize
 

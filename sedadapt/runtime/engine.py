@@ -9,7 +9,7 @@ import numpy as np
 from sedadapt.runtime.spec import Spec
 
 Step = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
-"""Waveform ``[chunk_samples]``, state and thresholds to scores, active (both ``[chunk_frames, classes]``) and state."""
+"""Waveform ``[samples]``, state and thresholds to scores, active (both ``[frames, classes]``) and state."""
 
 LONG_CHUNKS = 3
 """The chunks that a long step takes. Fewer cost more calls; more make the file larger and overflow the CPU's cache."""

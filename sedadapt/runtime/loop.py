@@ -1,13 +1,15 @@
 """The one detection loop: audio in pieces of any size, to frames, to events."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from sedadapt.events import Event
 from sedadapt.runtime.engine import LONG_CHUNKS, Engine, Step
 from sedadapt.runtime.spec import Spec
+
+_TURN_SAMPLES = 1 << 18  # Decoding and detecting take long turns, as each pushes the other out of the CPU's cache.
 
 
 @dataclass(frozen=True)
@@ -46,47 +48,31 @@ class Frames:
 
 
 class _Steps:
-    """Audio to frames. An engine with a long step waits for enough audio to take one."""
+    """Audio to frames, through a step that takes so many chunks."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._spec = engine, engine.spec
-        self.samples = self._frames = 0
-        self._thresholds = np.array(self._spec.thresholds, np.float32)
-        self._state = np.zeros(self._spec.state_size, np.float32)
+    def __init__(self, spec: Spec, step: Step, chunks: int) -> None:
+        self._spec, self._step, self._step_frames = spec, step, chunks * spec.chunk_frames
+        self._samples = self._frames = 0
+        self._thresholds = np.array(spec.thresholds, np.float32)
+        self._state = np.zeros(spec.state_size, np.float32)
         self._waiting = np.zeros(0, np.float32)
 
-    def feed(self, samples: np.ndarray) -> Frames:
-        self.samples += len(samples)
-        self._waiting = np.concatenate([self._waiting, samples], dtype=np.float32)
-        return self._decided(self._run_longest())
-
-    def finish(self) -> Frames:
-        spec = self._spec
-        chunks = -(-(spec.timing.frames(self.samples) + spec.delay_frames - self._frames) // spec.chunk_frames)
-        silence = np.zeros(chunks * spec.chunk_samples - len(self._waiting), np.float32)
-        self._waiting = np.concatenate([self._waiting, silence])
-        return self._decided(np.concatenate([self._run_longest(), self._run(self._engine.step, 1)], 1))
-
-    def _run_longest(self) -> np.ndarray:
-        engine = self._engine
-        return self._run(engine.long_step, LONG_CHUNKS) if engine.long_step else self._run(engine.step, 1)
-
-    def _run(self, step: Step, chunks: int) -> np.ndarray:
-        """Take as many steps as the waiting audio fills. Return scores and states, ``[2, frames, classes]``."""
-        spec, size = self._spec, chunks * self._spec.chunk_samples
-        whole = len(self._waiting) - len(self._waiting) % size
-        pieces, self._waiting = self._waiting[:whole].reshape(-1, size), self._waiting[whole:]
-        scores, active = outputs = np.empty((2, len(pieces), chunks * spec.chunk_frames, len(spec.classes)), np.float32)
+    def feed(self, blocks: Sequence[np.ndarray], *, last: bool = False) -> Frames:
+        """After the ``last`` blocks, silence is added until every frame is decided."""
+        spec, size = self._spec, self._step_frames * self._spec.frame_samples
+        self._samples += sum(map(len, blocks))
+        first = spec.delay_frames - self._frames  # Where the recording starts and ends, in the rows to come.
+        end = first + spec.timing.frames(self._samples)
+        silence = np.zeros(spec.delay_frames * spec.frame_samples + size if last else 0, np.float32)
+        audio = np.concatenate([self._waiting, *blocks, silence], dtype=np.float32)
+        count = -(-end // self._step_frames) if last else len(audio) // size
+        pieces, self._waiting = audio[: count * size].reshape(count, size), audio[count * size :]
+        scores, active = outputs = np.empty((2, count, self._step_frames, len(spec.classes)), np.float32)
         for index, piece in enumerate(pieces):
-            scores[index], active[index], self._state = step(piece, self._state, self._thresholds)
-        return outputs.reshape(2, -1, len(spec.classes))
-
-    def _decided(self, outputs: np.ndarray) -> Frames:
-        """Drop the rows that come before the start of the audio, or after its end."""
-        first = self._spec.delay_frames - self._frames
-        self._frames += outputs.shape[1]
-        scores, active = outputs[:, max(first, 0) : first + self._spec.timing.frames(self.samples)]
-        return Frames(scores, active > 0.5, self.samples)
+            scores[index], active[index], self._state = self._step(piece, self._state, self._thresholds)
+        self._frames += count * self._step_frames
+        scores, active = outputs.reshape(2, -1, len(spec.classes))[:, max(first, 0) : end]
+        return Frames(scores, active > 0.5, self._samples)
 
 
 class _Edges:
@@ -135,23 +121,28 @@ class Stream:
 
     def __init__(self, engine: Engine) -> None:
         self.spec = engine.spec
-        self._steps, self._edges = _Steps(replace(engine, long_step=None)), _Edges(engine.spec)
+        self._steps, self._edges = _Steps(engine.spec, engine.step, 1), _Edges(engine.spec)
 
     def feed(self, samples: np.ndarray) -> Update:
         """Take finite float32 ``[samples]`` at the detector's rate."""
-        return self._edges.follow(self._steps.feed(samples))
+        return self._edges.follow(self._steps.feed([samples]))
 
     def finish(self) -> Update:
         """Decide the last frames, and end open events where the audio ends."""
-        update = self._edges.follow(self._steps.finish())
+        update = self._edges.follow(self._steps.feed([], last=True))
         return Update(update.scores, update.changes + self._edges.finish())
 
 
 def decide(engine: Engine, blocks: Iterable[np.ndarray]) -> Iterator[Frames]:
     """The frames of a whole recording, given as blocks at the detector's rate."""
-    steps = _Steps(engine)
-    yield from map(steps.feed, blocks)
-    yield steps.finish()
+    steps = _Steps(engine.spec, engine.long_step or engine.step, LONG_CHUNKS if engine.long_step else 1)
+    turn, samples = [], 0
+    for block in blocks:
+        turn.append(block)
+        if (samples := samples + len(block)) >= _TURN_SAMPLES:
+            yield steps.feed(turn)
+            turn, samples = [], 0
+    yield steps.feed(turn, last=True)
 
 
 def follow(spec: Spec, frames: Iterable[Frames]) -> Iterator[Update]:

@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from sedadapt.runtime.lite import LiteStep
 from sedadapt.runtime.loop import Frames, decide
 from sedadapt.runtime.parts import Part, decide_part, parts_of
 from sedadapt.runtime.scan import read_ahead, scan
-from sedadapt.workflows.sources import Source
+from sedadapt.workflows.sources import Source, size_bytes
 
 _CONNECT_SECONDS = 10
 _GROUP_BYTES = 16 << 20
@@ -121,7 +122,7 @@ def run_tasks(
 ) -> Generator[Outcome, None, None]:
     """Yield each task's outcome, in any order. Unless ``workers`` is given, a small job stays in this process."""
     portable = isinstance(engine.step, LiteStep) and all(isinstance(task.source, Path) for task in tasks)
-    sizes = {task.name: _size(task) for task in tasks}
+    sizes = {task.name: size_bytes(task.source) for task in tasks}
     total = sum(sizes.values())
     if scheduler is not None and not portable:
         raise InputError("--scheduler needs a .tflite and audio files; export the model first")
@@ -131,22 +132,39 @@ def run_tasks(
         shared = {task: parts for task in large if (parts := _parts(engine, task))}
         groups = _groups([task for task in tasks if task not in shared], sizes)
         count = min(workers or _cores(), len(groups) + sum(map(len, shared.values())))
-        if scheduler is not None or count > 1:
-            with _processes(engine, count) if scheduler is None else _dask(engine, scheduler) as pool:
-                pending = {task: [pool.submit(decide_part, part) for part in parts] for task, parts in shared.items()}
-                futures = [pool.submit(_run_group, group) for group in groups]
-                for task in shared:
-                    yield run_task(engine, task, advance, (future.result() for future in pending.pop(task)))
-                for future in pool.as_completed(futures):
-                    yield from future.result()
+        if scheduler is not None:
+            with _dask(engine, scheduler) as pool:
+                yield from _shared_out(engine, pool, shared, groups, advance)
+            return
+        if count > 1:
+            # Parts of one file are equal, so this process can take its turn at them, and save a worker's memory.
+            alone = len(tasks) == 1
+            with _processes(engine, count - alone) as pool:
+                yield from _shared_out(engine, pool, shared, groups, advance, own_every=count if alone else 0)
             return
     yield from (run_task(engine, task, advance) for task in tasks)
 
 
-def _size(task: Task) -> int:
-    with suppress(OSError):
-        return task.source.stat().st_size if isinstance(task.source, Path) else 0
-    return 0
+def _shared_out(
+    engine: Engine,
+    pool: _Workers,
+    shared: dict[Task, list[Part]],
+    groups: list[list[Task]],
+    advance: Callable[[float], None],
+    own_every: int = 0,
+) -> Iterator[Outcome]:
+    """Join here the parts of the ``shared`` files, of which this process decides one in ``own_every``."""
+
+    def started(index: int, part: Part) -> Callable[[], Frames]:
+        own = own_every and index % own_every == 0
+        return partial(decide_part, engine, part) if own else pool.submit(decide_part, part).result
+
+    pending = {task: list(starmap(started, enumerate(parts))) for task, parts in shared.items()}
+    futures = [pool.submit(_run_group, group) for group in groups]
+    for task, parts in shared.items():
+        yield run_task(engine, task, advance, (pending[task].pop(0)() for _ in parts))
+    for future in pool.as_completed(futures):
+        yield from future.result()
 
 
 def _parts(engine: Engine, task: Task) -> list[Part]:

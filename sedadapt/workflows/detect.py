@@ -92,7 +92,7 @@ def detect(
     if workers is not None and workers < 1:
         raise InputError(f"expected at least 1 worker, got {workers}")
     sources = named_sources(audio)
-    engine = engine_of(model, thresholds)
+    engine = engine_of(model, thresholds, audio=sources.values())
     with ExitStack() as stack:
         job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out else None
         work = stack.enter_context(work_folder(out, job=job)) if out else None

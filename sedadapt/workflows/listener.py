@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import soxr
 
-from sedadapt.audio import MAX_AMPLITUDE, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, from_pcm16
+from sedadapt.audio import MAX_AMPLITUDE, from_pcm16, require_supported
 from sedadapt.errors import InputError
 from sedadapt.runtime.clips import ClipSaver
 from sedadapt.runtime.clock import WallClock
@@ -60,8 +60,7 @@ class Listener:
         self.spec = self._stream.spec
         self.scores = dict.fromkeys(self.spec.classes, 0.0)
         self._rate = self.spec.sample_rate if sample_rate is None else sample_rate
-        if not MIN_SAMPLE_RATE <= self._rate <= MAX_SAMPLE_RATE:
-            raise InputError(f"expected a sample rate of {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE} Hz, got {self._rate}")
+        require_supported("live audio", self._rate)
         same = self._rate == self.spec.sample_rate
         self._resampler = None if same else soxr.ResampleStream(self._rate, self.spec.sample_rate, 1)
         self._clips = None if clips is None else ClipSaver(Path(clips), self.spec)

@@ -1,14 +1,17 @@
 """Turning what the user gives as MODEL and AUDIO into an engine and named sources of audio."""
 
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.folders import audio_by_name
-from sedadapt.errors import InputError
+from sedadapt.errors import ExportError, InputError
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import load_lite
 from sedadapt.workflows.resolve import Data, is_tfds, unlabelled
@@ -25,9 +28,14 @@ Audio: TypeAlias = Data | Iterable[Data]
 Source: TypeAlias = Path | Recording
 """A file is not opened until its turn, so that a bad one stops no other."""
 
+_WORTH_EXPORTING_BYTES = 128 << 20
 
-def engine_of(model: Model, thresholds: Mapping[str, float] | None = None) -> Engine:
-    """TensorFlow is imported only for a model that has not been exported."""
+
+def engine_of(model: Model, thresholds: Mapping[str, float] | None = None, *, audio: Iterable[Source] = ()) -> Engine:
+    """TensorFlow is imported only for a model that has not been exported.
+
+    Such a model runs through Keras, unless there is enough ``audio`` to repay exporting it to a temporary folder.
+    """
     if isinstance(model, Engine):
         return model.with_thresholds(thresholds)
     if isinstance(model, str | Path):
@@ -37,9 +45,21 @@ def engine_of(model: Model, thresholds: Mapping[str, float] | None = None) -> En
         from sedadapt.models.store import load_detector
 
         model = load_detector(model)
-    from sedadapt.deploy import keras_engine
+    from sedadapt.deploy import export_detector, keras_engine
 
-    return keras_engine(model).with_thresholds(thresholds)
+    engine = keras_engine(model).with_thresholds(thresholds)
+    if sum(map(size_bytes, audio)) > _WORTH_EXPORTING_BYTES:
+        with suppress(ExportError), tempfile.TemporaryDirectory() as folder:  # Keras runs what LiteRT cannot.
+            lite = load_lite(export_detector(model, Path(folder)).tflite)
+            return replace(lite, spec=engine.spec, digest=engine.digest)
+    return engine
+
+
+def size_bytes(source: Source) -> int:
+    """The size of a file that can be found, and otherwise 0."""
+    with suppress(OSError):
+        return source.stat().st_size if isinstance(source, Path) else 0
+    return 0
 
 
 def named_sources(audio: Audio) -> dict[str, Source]:

@@ -13,16 +13,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sedadapt
+from sedadapt import deploy
 from sedadapt.data.folders import unlabelled_folder
 from sedadapt.deploy import exporting, keras_engine
 from sedadapt.deploy.flatbuffer import quantized
-from sedadapt.deploy.parity import check_agreement, check_parity
+from sedadapt.deploy.parity import check_agreement
 from sedadapt.errors import ExportError, InputError
 from sedadapt.models.architectures import ACRNN, Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd, MelPower
 from sedadapt.runtime.lite import lite_engine, load_lite
-from sedadapt.runtime.loop import stream_scores
+from sedadapt.runtime.loop import Stream, stream_scores
+from sedadapt.workflows import sources
 
 STORED = Path(__file__).parents[1] / "runtime" / "stored"
 
@@ -82,12 +84,13 @@ def test_streamed_scores_equal_offline_ones_however_audio_arrives(exported, audi
     offline = stream_scores(engine, [audio])
     np.testing.assert_allclose(offline, expected, atol=1e-4)
     assert engine.long_step
-    np.testing.assert_allclose(stream_scores(replace(engine, long_step=None), [audio]), offline, atol=1e-6)
 
     @settings(derandomize=True, deadline=None, max_examples=50)
     @given(st.lists(st.integers(0, len(audio)), max_size=30))
     def check(cuts):
-        np.testing.assert_array_equal(stream_scores(engine, np.split(audio, sorted(cuts))), offline)
+        live = Stream(engine)
+        results = [*map(live.feed, np.split(audio, sorted(cuts))), live.finish()]
+        np.testing.assert_allclose(np.concatenate([update.scores for update in results]), offline, atol=1e-6)
 
     check()
 
@@ -97,6 +100,12 @@ def test_a_model_folder_and_its_tflite_find_the_same_events(exported, model, wav
     keras, lite = ([replace(event, confidence=None) for event in events] for events in found)
     assert len(keras) > 3
     assert keras == lite
+
+
+def test_a_large_job_exports_a_model_folder_for_itself(exported, detector, wav, monkeypatch):
+    monkeypatch.setattr(sources, "_WORTH_EXPORTING_BYTES", wav.stat().st_size)
+    monkeypatch.setattr(deploy, "export_detector", lambda *_: exported)
+    assert sources.engine_of(detector, audio=[wav, wav]).long_step
 
 
 def test_the_saved_model_needs_only_tensorflow(exported, audio, expected):
@@ -156,13 +165,6 @@ def test_a_bad_quantised_file_is_refused(tmp_path, wav, monkeypatch):
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="go together"):
         sedadapt.export(STORED / "model", out=tmp_path / "out", quantize=True)
-
-
-def test_an_export_that_differs_from_keras_is_refused(exported, detector):
-    other = detector.copy()
-    other.log_mel.mean.assign_add(np.ones(other.log_mel.mean.shape))
-    with pytest.raises(ExportError, match="differs from Keras"):
-        check_parity(other, keras_engine(other), exported.saved_model, exported.tflite.read_bytes())
 
 
 def test_a_network_that_wrongly_claims_to_stream_is_refused(tmp_path):

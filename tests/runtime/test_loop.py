@@ -1,11 +1,13 @@
 import itertools
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sedadapt.events import Event
+from sedadapt.runtime import loop
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import load_lite
 from sedadapt.runtime.loop import Onset, Stream, updates
@@ -24,15 +26,23 @@ def echo(frame_samples=2, chunk_frames=3, delay_frames=4):
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.lists(st.floats(0, 1, width=32), max_size=60), st.lists(st.integers(0, 60), max_size=8), st.booleans())
-def test_events_are_the_runs_above_the_threshold_however_audio_is_cut(samples, cuts, long):
+@given(
+    st.lists(st.floats(0, 1, width=32), max_size=60),
+    st.lists(st.integers(0, 60), max_size=8),
+    st.sampled_from([0, 1, 9]),
+)
+def test_events_are_the_runs_above_the_threshold_however_audio_is_cut(samples, cuts, turn):
     expected = []
     for on, run in itertools.groupby(enumerate(samples[::2]), lambda frame: frame[1] > 0.5):
         frames, scores = zip(*run, strict=True)
         if on:
             expected.append(Event(2 * frames[0] / 1000, min(2 * frames[-1] + 2, len(samples)) / 1000, "a", max(scores)))
-    engine = replace(echo(), long_step=echo().step if long else None)
-    results = list(updates(engine, np.split(np.array(samples, np.float32), sorted(cuts))))
+    pieces = np.split(np.array(samples, np.float32), sorted(cuts))
+    if turn:
+        with mock.patch.object(loop, "_TURN_SAMPLES", turn):
+            results = list(updates(replace(echo(), long_step=echo().step), pieces))
+    else:
+        results = [*map((live := Stream(echo())).feed, pieces), live.finish()]
     assert [event for update in results for event in update.events] == expected
     assert np.concatenate([update.scores for update in results]).ravel().tolist() == samples[::2]
     assert [type(change) for update in results for change in update.changes] == [Onset, Event] * len(expected)

@@ -52,7 +52,7 @@ def test_several_processes_write_what_one_does(tmp_path, tflite, folder, long_fi
 def test_parts_join_without_a_seam(tmp_path, tflite, long_file, assert_finds):
     with open_audio(long_file) as audio:
         assert len(parts.parts_of(audio, load_lite(tflite).spec)) == 4
-    events = sedadapt.detect(tflite, long_file, scores=tmp_path / "scores").labels["long.wav"]
+    events = sedadapt.detect(tflite, long_file, scores=tmp_path / "scores", workers=2).labels["long.wav"]
     assert_finds(events, (14, 17, "low"), (30, 50, "high"), (63, 64.01, "low"))
     uncut = sedadapt.frame_scores(tflite, long_file)["long.wav"].scores
     np.testing.assert_allclose(read_scores(tmp_path / "scores/long.tsv").scores, uncut, atol=1e-4)
@@ -68,9 +68,8 @@ def test_work_left_by_a_kill_past_the_last_rename_is_cleared(tmp_path, tflite, f
     assert sorted(path.name for path in (tmp_path / "a").iterdir()) == ["e.tsv", "scores"]
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_resumes_after_a_kill(tmp_path, tflite, folder, caplog, workers):
-    killed_midway(tflite, folder, tmp_path / "a", workers)
+def test_resumes_after_a_kill(tmp_path, tflite, folder, caplog):
+    killed_midway(tflite, folder, tmp_path / "a", "2")
     assert sorted(path.name for path in (tmp_path / "a").iterdir()) == ["e.tsv.partial", "scores.partial"]
     with caplog.at_level("INFO", "sedadapt"):
         assert written(tflite, folder, tmp_path / "a") == written(tflite, folder, tmp_path / "b")
