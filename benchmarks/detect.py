@@ -4,6 +4,7 @@
 
 The audio is 44.1 kHz mono, as one file and as files of 10 s. Ten hours take 6.4 GB as WAV and 13 GB in all formats.
 `--audio` keeps it for later runs, and `--prepare` only makes it. Each file is read once before it is timed.
+The detector is untrained, with thresholds that give each class an event or two in every 10 s, as in dense recordings.
 
 Times are wall-clock, on all cores. `detect` is timed once, as a command, start-up included. The baseline gets the
 better of two runs, its best batch size, no start-up, and a thread for each core to compute files' features in. It holds
@@ -29,6 +30,7 @@ import librosa
 import numpy as np
 import psutil
 
+import sedadapt
 from sedadapt.audio import read_audio, to_pcm16
 
 RATE, CLIP_SECONDS, SEQUENCE = 44100, 10, 256
@@ -115,9 +117,15 @@ class Baseline:
         self.model.predict(sequences, self.batch_size, verbose=0)
 
 
-def detecting(tflite, audio, out):
+def dense_thresholds(tflite, clip):
+    (frames,) = sedadapt.frame_scores(tflite, clip).values()
+    highest = np.quantile(frames.scores[len(frames.scores) // 4 :], 0.99, 0)  # Past the start, where state is empty.
+    return [f"--threshold={name}={score}" for name, score in zip(frames.classes, highest, strict=True)]
+
+
+def detecting(tflite, audio, out, options):
     """Seconds, cores kept busy, and the peak memory of the command and its workers together."""
-    command, memory = [sys.executable, "-m", "sedadapt", "detect", tflite, audio, "--out", out], [0]
+    command, memory = [sys.executable, "-m", "sedadapt", "detect", tflite, audio, "--out", out, *options], [0]
 
     def run():
         with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
@@ -140,13 +148,16 @@ def compare(cache, scratch, formats, clips, baseline_clips):
 
     tflite, baseline = exported(COMPACT, scratch), Baseline()
     print(f"{clips * CLIP_SECONDS / 3600:g} hours; the baseline's batch size is {baseline.batch_size}\n")
-    print("| Format | Files | Baseline, s | Cores busy | `detect`, s | Cores busy | MB | Ratio |\n" + "|---" * 8 + "|")
+    print("| Format | Files | Baseline, s | Cores busy | `detect`, s | Cores busy | MB | Events | Ratio |")
+    print("|---" * 9 + "|")
     for suffix, one_file in product(formats, (True, False)):
         sample = made(cache, suffix, baseline_clips, one_file)
         theirs, their_cores = min(timed(partial(baseline.run, sample)) for _ in range(2))
         theirs *= clips / baseline_clips
-        ours, cores, memory = detecting(tflite, made(cache, suffix, clips, one_file), scratch / "events.tsv")
-        figures = f"{theirs:.1f} | {their_cores:.1f} | {ours:.1f} | {cores:.1f} | {memory / 1e6:.0f}"
+        out, options = scratch / "events.tsv", dense_thresholds(tflite, made(cache, suffix, 1, True))
+        ours, cores, memory = detecting(tflite, made(cache, suffix, clips, one_file), out, options)
+        events = sum(map(len, sedadapt.read_labels(out).values()))
+        figures = f"{theirs:.1f} | {their_cores:.1f} | {ours:.1f} | {cores:.1f} | {memory / 1e6:.0f} | {events}"
         print(f"| {suffix} | {1 if one_file else clips} | {figures} | {theirs / ours:.1f} |", flush=True)
 
 
