@@ -8,7 +8,7 @@ from keras import layers
 
 from sedadapt.errors import InputError
 from sedadapt.models.frontend import FrontEnd
-from sedadapt.models.memory import OneWayGRU, Past
+from sedadapt.models.memory import Past
 
 DEFAULT_FRONT_END = FrontEnd(
     sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=7400
@@ -51,19 +51,18 @@ def compact_mapping(bands: int) -> keras.Model:
     """Strided convolutions over time and frequency, then dilated ones over time. One frame for every two hops."""
     inputs = keras.Input((None, bands))
     x = layers.Reshape((-1, bands, 1))(inputs)
-    for filters, size, stride in ((16, 4, 2), (24, 3, 1), (32, 3, 1)):
+    for filters, size, stride in ((16, 4, 2), (16, 3, 1), (32, 3, 1)):
         x = layers.ZeroPadding2D((0, 1))(Past(size - stride)(x))
         x = _normalised(layers.Conv2D(filters, size, (stride, 2), use_bias=False)(x))
     x = _normalised(layers.Dense(64, use_bias=False)(_flattened(x)))
-    for dilation in (2, 4):
+    for dilation in (2, 6, 18):
         x = x + _normalised(layers.Conv1D(64, 3, dilation_rate=dilation, use_bias=False)(Past(2 * dilation)(x)))
     return keras.Model(inputs, x, name="mapping")
 
 
 def compact_classifier(features: int, classes: int) -> keras.Model:
     inputs = keras.Input((None, features))
-    x = layers.Concatenate()([inputs, OneWayGRU(64)(inputs)])
-    return keras.Model(inputs, layers.Dense(classes)(layers.Dense(64, "relu")(x)), name="classifier")
+    return keras.Model(inputs, layers.Dense(classes)(layers.Dense(64, "relu")(inputs)), name="classifier")
 
 
 def _paper_mapping(bands: int, filters: int, size: int, pools: Sequence[int], dropout: float) -> keras.Model:

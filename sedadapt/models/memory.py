@@ -4,7 +4,7 @@ On a whole clip these layers start from zeros. Inside :func:`remembering` they s
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -87,11 +87,11 @@ class OneWayGRU(keras.layers.Layer):
         self.recurrent_kernel = self.add_weight((self.units, 3 * self.units), "orthogonal", name="recurrent_kernel")
         self.bias = self.add_weight((3 * self.units,), "zeros", name="bias")
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
         drives = tf.matmul(inputs, self.kernel) + self.bias
         kernel = tf.convert_to_tensor(self.recurrent_kernel)
         if (memory := _MEMORY.get()) is None:
-            return (_trainable_scan if training else _scan)(drives, kernel)
+            return _scan(drives, kernel)
         states = [memory.read((self.units,))]
         for drive in tf.split(drives[0], inputs.shape[1]):
             states.append(_advance(states[-1], drive, kernel))
@@ -105,14 +105,10 @@ class OneWayGRU(keras.layers.Layer):
         return {**super().get_config(), "units": self.units}
 
 
-def _gates(drive: tf.Tensor, echo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    gated = echo.shape[-1] // 3 * 2
-    update, reset = tf.split(tf.sigmoid(drive[..., :gated] + echo[..., :gated]), 2, -1)
-    return update, reset, tf.tanh(drive[..., gated:] + reset * echo[..., gated:])
-
-
 def _advance(state: tf.Tensor, drive: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    update, _, candidate = _gates(drive, tf.matmul(state, kernel))
+    echo, gated = tf.matmul(state, kernel), 2 * kernel.shape[0]
+    update, reset = tf.split(tf.sigmoid(drive[..., :gated] + echo[..., :gated]), 2, -1)
+    candidate = tf.tanh(drive[..., gated:] + reset * echo[..., gated:])
     return candidate + update * (RETENTION * state - candidate)
 
 
@@ -120,36 +116,3 @@ def _scan(drives: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     start = tf.zeros((drives.shape[0] or tf.shape(drives)[0], kernel.shape[0]))
     states = tf.scan(lambda state, drive: _advance(state, drive, kernel), tf.transpose(drives, (1, 0, 2)), start)
     return tf.transpose(states, (1, 0, 2))
-
-
-@tf.function(jit_compile=True, autograph=False)
-def _scan_backwards(drives: tf.Tensor, kernel: tf.Tensor, states: tf.Tensor, upstream: tf.Tensor) -> list[tf.Tensor]:
-    """The gradients of :func:`_scan`. With the states known, all but one product a step leaves the loop."""
-    before = tf.pad(states[:, :-1], [(0, 0), (1, 0), (0, 0)])
-    echo = tf.matmul(before, kernel)
-    update, reset, candidate = _gates(drives, echo)
-    by_candidate = (1 - update) * (1 - candidate**2)
-    by_update = (RETENTION * before - candidate) * update * (1 - update)
-    by_reset = by_candidate * echo[..., -kernel.shape[0] :] * reset * (1 - reset)
-    by_echo = tf.concat([by_update, by_reset, by_candidate * reset], 2)
-
-    def back(later: tuple[tf.Tensor, tf.Tensor], now: list[tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
-        total = later[1] + now[0]
-        return total, total * now[1] + tf.matmul(tf.tile(total, (1, 3)) * now[2], kernel, transpose_b=True)
-
-    steps = [tf.transpose(x, (1, 0, 2)) for x in (upstream, RETENTION * update, by_echo)]
-    totals, _ = tf.scan(back, steps, (tf.zeros_like(states[:, 0]),) * 2, reverse=True)
-    totals = tf.tile(tf.transpose(totals, (1, 0, 2)), (1, 1, 3))
-    return [
-        totals * tf.concat([by_update, by_reset, by_candidate], 2),
-        tf.einsum("btu,btv->uv", before, totals * by_echo),
-    ]
-
-
-_compiled_scan = tf.function(_scan, jit_compile=True, autograph=False)
-
-
-@tf.custom_gradient
-def _trainable_scan(drives: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-    states = _compiled_scan(tf.stop_gradient(drives), tf.stop_gradient(kernel))
-    return states, lambda upstream: _scan_backwards(drives, kernel, states, upstream)

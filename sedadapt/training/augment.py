@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from sedadapt.training.tape import LabelledTape, Tape
+from sedadapt.models.detector import Detector
+from sedadapt.training.tape import LabelledTape, Tape, white_noise
 
 
 @dataclass(frozen=True)
@@ -136,23 +137,26 @@ def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
     return batch.scaled(10 ** (-np.minimum(loss_db, 80) * (rng.random((examples, 1)) < share) / 10)[:, None])
 
 
-def steady_noise(tape: LabelledTape, rng: Generator, examples: int, frames: int, *, most_db: np.ndarray) -> Batch:
-    """Noise of a random colour and with no events, from 25 dB below a tape's level to ``most_db`` above it."""
+def steady_noise(
+    tape: LabelledTape, white: np.ndarray, rng: Generator, examples: int, frames: int, *, most_db: np.ndarray
+) -> Batch:
+    """``white`` noise in random colours, with no events, from 25 dB below a tape's level to ``most_db`` above it."""
     _, hops, bands = tape.power.shape
     place = np.linspace(0, 1, bands)
     colour = curves(rng, examples, bands, 5, 8) ** rng.random((examples, 1))
     colour = colour * 10 ** (rng.uniform(-4, 1, (examples, 1)) * place)
-    noise = Batch(_flicker(rng, (examples, frames * hops, bands)), np.zeros((examples, frames, tape.active.shape[1])))
+    places = (rng.integers(len(white), size=(examples, 1)) + np.arange(frames * hops)) % len(white)
+    noise = Batch(white[places], np.zeros((examples, frames, tape.active.shape[1])))
     return noise.scaled(
         (colour / colour.mean(1, keepdims=True))[:, None] * tape.level * decibels(rng, -25, most_db, examples)
     )
 
 
-def with_edges(batch: Batch, rng: Generator) -> Batch:
-    """Some examples start, or stop for good, with the click of a recording's edge."""
+def with_edges(batch: Batch, rng: Generator, *, share: np.ndarray | float = 0.15) -> Batch:
+    """A share of the examples start, or stop for good, with the click of a recording's edge."""
     examples, frames, _ = batch.active.shape
     power, active, hops = batch.power.copy(), batch.active.copy(), batch.power.shape[1] // frames
-    for example in np.flatnonzero(rng.random(examples) < 0.15):
+    for example in np.flatnonzero(rng.random(examples) < share):
         edge = int(rng.choice(np.array([0, rng.integers(frames)])))
         click = power[example].mean() * 10 ** rng.uniform(-2, 4) / np.arange(1, power.shape[2] + 1) ** 2
         if edge:
@@ -161,11 +165,14 @@ def with_edges(batch: Batch, rng: Generator) -> Batch:
     return Batch(power, active)
 
 
-def source_examples(tape: LabelledTape, rng: Generator, examples: int, frames: int, *, eventless: float = 0.1) -> Batch:
+def source_examples(
+    tape: LabelledTape, detector: Detector, rng: Generator, examples: int, *, eventless: float = 0.15
+) -> Batch:
     """What a detector learns from before it knows its target: varied examples at many levels, some in steady noise."""
+    frames, white = detector.sequence_frames, white_noise(detector.front_end)
     eventful = rng.random(examples) > eventless
-    noise = steady_noise(tape, rng, examples, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
+    noise = steady_noise(tape, white, rng, examples, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
     noise = noise.only(rng.random(examples) < np.where(eventful, 0.6, 0.9))
     batch = mixed(varied(tape, rng, examples, frames).only(eventful), noise, rng)
     batch = muffled(batch, rng, share=0.2)
-    return with_edges(batch.scaled(decibels(rng, -12, 12, examples)), rng)
+    return with_edges(batch.scaled(decibels(rng, -12, 12, examples)), rng, share=np.where(eventful, 0.15, 0.6))

@@ -59,13 +59,10 @@ def f1_scores(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = T
     return 2 * hits / np.maximum(events + hits + others * share_above(scores, active == 0, thresholds), 1)
 
 
-def best_thresholds(f1: np.ndarray, *, slack: np.ndarray | float = 0.0) -> np.ndarray:
-    """Each class's highest threshold within ``slack`` of its broadest peak in ``[thresholds, classes]``.
-
-    Where nothing tells thresholds apart, the peak is at 0.5.
-    """
+def best_thresholds(f1: np.ndarray) -> np.ndarray:
+    """Each class's threshold at its broadest peak in ``[thresholds, classes]``, or 0.5 if there is none."""
     merit = gaussian_filter1d(f1, 4, 0, mode="nearest") - 0.003 * np.abs(logit(THRESHOLDS))[:, None]
-    return THRESHOLDS[::-1][(merit >= merit.max(0) - slack)[::-1].argmax(0)]
+    return THRESHOLDS[merit.argmax(0)]
 
 
 def class_f1(detector: Detector, tape: LabelledTape) -> np.ndarray:

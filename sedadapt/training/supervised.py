@@ -68,7 +68,7 @@ def fit_source(
     """Train a new detector in place, keep the round that scores best on ``validation``, and calibrate it there."""
 
     def batch(rng: np.random.Generator) -> Arrays:
-        return lagged(source_examples(source, rng, BATCH_EXAMPLES, detector.sequence_frames), detector)
+        return lagged(source_examples(source, detector, rng, BATCH_EXAMPLES), detector)
 
     def validate() -> float:
         return float(f1_scores(frame_scores(detector, validation), validation.active).max(0).mean())

@@ -138,6 +138,13 @@ def mel_power(recording: Recording, detector: Detector, spans: np.ndarray = _WHO
     return np.frombuffer(power, np.float32).reshape(-1, detector.hops_per_frame, front.bands)
 
 
+@cache
+def white_noise(front_end: FrontEnd) -> np.ndarray:
+    """The mel power of a long white noise, ``[hops, bands]``, with a mean of 1."""
+    samples = np.random.default_rng(0).standard_normal(10_000 * front_end.hop_samples, np.float32)
+    return _transform(front_end)(samples).numpy()
+
+
 def _whole_frames(blocks: Iterable[np.ndarray], frame: int, overlap: int) -> Iterator[np.ndarray]:
     """The audio in runs of whole frames, each after the ``overlap`` samples that come before it."""
     pending = np.zeros(overlap, np.float32)

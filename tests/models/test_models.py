@@ -13,7 +13,7 @@ from sedadapt.models.decision import Decision
 from sedadapt.models.detector import Detector, tf
 from sedadapt.models.discriminators import acrnn_discriminator, voice_discriminator
 from sedadapt.models.frontend import MelPower
-from sedadapt.models.memory import OneWayGRU
+from sedadapt.models.memory import OneWayGRU, remembering
 from sedadapt.models.store import load_detector, save_detector
 from sedadapt.training.scoring import frame_scores
 from sedadapt.training.tape import Tape, mel_power
@@ -87,16 +87,13 @@ def test_training_scores_the_same_frames_as_a_whole_clip(compact):
     np.testing.assert_allclose(frame_scores(compact, Tape(power))[42:50], whole[42:50], atol=2e-3)
 
 
-def test_the_gru_gradient_equals_automatic_differentiation():
-    layer, inputs = OneWayGRU(5), tf.constant(NOISE[0, :84].reshape(3, 7, 4) * 10)
-    gradients = []
-    for training in (True, False):
-        with tf.GradientTape() as tape:
-            tape.watch(inputs)
-            loss = tf.reduce_sum(tf.sin(layer(inputs, training=training) * np.arange(7, dtype=np.float32)[:, None]))
-        gradients.append(tape.gradient(loss, [inputs, *layer.trainable_variables]))
-    for ours, automatic in zip(*gradients, strict=True):
-        np.testing.assert_allclose(ours, automatic, atol=1e-4)
+def test_the_gru_streams_as_it_runs_on_a_whole_clip():
+    layer, inputs = OneWayGRU(5), tf.constant(NOISE[0, :32].reshape(1, 8, 4) * 10)
+    whole, state = layer(inputs), None
+    for half in (slice(0, 4), slice(4, 8)):
+        with remembering(state) as memory:
+            np.testing.assert_allclose(layer(inputs[:, half]), whole[:, half], atol=1e-5)
+        state = memory.state()
 
 
 def test_each_class_has_its_own_smoothing_and_threshold():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import sedadapt
 from sedadapt.data.domain import Domain
@@ -22,6 +23,7 @@ def test_a_trained_detector_finds_unseen_events_in_their_place(tone_detector, to
 def test_silence_and_steady_noise_raise_no_detections(tone_detector):
     noise = np.random.default_rng(0).normal(size=80000)
     sounds = {"silence": 0 * noise, "offset": 0 * noise + 0.2, "faint": 1e-4 * noise, "hiss": 3e-3 * noise}
+    sounds |= {"loud hiss": 0.1 * noise, "rumble": 0.03 * lfilter([1], [1, -0.95], noise)}
     domain = Domain("none", tuple(memory_recording(name, sound, 8000) for name, sound in sounds.items()))
     assert sedadapt.detect(tone_detector, domain).labels == {name: [] for name in sounds}
 
