@@ -51,7 +51,7 @@ class Chain:
         for stage in self.stages:
             names.append(stage.name if stage.name not in names else f"{stage.name} {len(names)}")
             candidates.append(stage(candidates[-1], problem, job.named(f"{job.task}: {names[-1]}")))
-        flattered = [index for index, stage in enumerate(self.stages, 1) if _trains_on_remix(stage)]
+        flattered = [index for index, stage in enumerate(self.stages, 1) if getattr(stage, "remix", False)]
         verdict = judge(candidates, problem.probe, flattered=flattered)
         kept = verdict.kept if self.guarded else len(candidates) - 1
         if problem.labelled_target is None and verdict.scores[kept].mean() < verdict.scores[0].mean():
@@ -68,13 +68,9 @@ class Chain:
         return candidates[kept].noting(adaptation=record, curves=candidates[-1].history.get("curves", []))
 
 
-def _trains_on_remix(method: Method) -> bool:
-    return isinstance(method, Remix) or (isinstance(method, Adversarial) and method.remix)
-
-
 def auto() -> Chain:
-    """The default: remix, self-train, then adversarial adaptation from the remixed audio; the guard keeps the best."""
-    return Chain((Remix(), SelfTraining(), Adversarial(steps=100, learning_rate=3e-5, remix=True)), guarded=True)
+    """The default: remix, then self-train; the guard keeps the best."""
+    return Chain((Remix(), SelfTraining()), guarded=True)
 
 
 METHODS: dict[str, Callable[[], Method]] = {

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from sedadapt.adaptation.shift import Channel
 from sedadapt.models.detector import Detector
@@ -37,6 +38,15 @@ class Reading:
         medians = [np.median(s[e]) if e.any() else 0 for s, e in zip(self.probe.T, events.T, strict=True)]
         return np.minimum(2 * (self.target >= np.array(medians)).mean(0), (self.target > 0.5).mean(0))
 
+    def rarity(self) -> np.ndarray:
+        """For each class, from 0 where it fires on the target about as often as on the probe, to 1 at half as often.
+
+        The probe is as full of events as the audio that the detector learnt from. On a target that is much emptier,
+        its middling scores are mostly other sounds. One class's ratio is noisy, so the mean of all has half the say.
+        """
+        ratios = (self.target > 0.5).mean(0) / np.maximum((self.probe > 0.5).mean(0), 1e-3)
+        return np.interp((ratios + ratios.mean()) / 2, (0.55, 0.85), (1, 0))
+
     def _rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return share_above(self.probe, self.active == 1, thresholds), share_above(
             self.probe, self.active == 0, thresholds
@@ -45,12 +55,11 @@ class Reading:
     def thresholds(self) -> np.ndarray:
         """Those that would score best on the probe if its events were as rare as the target's.
 
-        A rare class gives up a little of that score for a higher threshold: the probe's quiet background has fewer
-        of the site's other sounds than the target has.
+        A rare class's is lowered a little: its real events score less than the remixed ones that it was learnt from.
         """
         density, (recall, fallout) = self.density() + UNSEEN_DENSITY, self._rates(THRESHOLDS)
         f1 = 2 * density * recall / (density * (1 + recall) + (1 - density) * fallout)
-        return best_thresholds(f1, slack=np.interp(density, (0.1, 0.2), (0.02, 0)) * f1.max(0))
+        return expit(logit(best_thresholds(f1)) - 0.4 * self.rarity())
 
     def score(self, thresholds: np.ndarray, density: np.ndarray) -> np.ndarray:
         """Each class's label-free score, from 0 to 1: the F1 that the probe's rates give at this density.

@@ -1,5 +1,6 @@
 """Remixing: source events, through the target's channel, over the target's own background."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,7 +20,7 @@ from sedadapt.training.augment import (
     varied,
     with_edges,
 )
-from sedadapt.training.loop import Arrays, Job, fit_rounds
+from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
 from sedadapt.training.tape import Tape
 
@@ -49,8 +50,24 @@ def with_source(batch: Batch, problem: Problem, detector: Detector, rng: Generat
             mixed(events, heard(problem.labelled_target, rng, 5, frames), rng),
         )
     batch = with_edges(batch.scaled(decibels(rng, -4, 4, len(batch.power))), rng)
-    source = varied(problem.source, rng, 2, frames), source_examples(problem.source, rng, 1, frames, eventless=0.5)
+    source = varied(problem.source, rng, 2, frames), source_examples(problem.source, detector, rng, 1, eventless=0.6)
     return lagged(stacked(batch, *source), detector)
+
+
+def retrained(
+    detector: Detector,
+    name: str,
+    batches: Callable[[int], Batches],
+    problem: Problem,
+    job: Job,
+    *,
+    steps: int,
+    rounds: int,
+) -> Detector:
+    """Train a detector further, in place, and set its thresholds for the target."""
+    trainer = Supervised(detector, learning_rate=0.6 * detector.learning_rate, steps=steps)
+    curve = fit_rounds(trainer, batches, job, steps=steps, rounds=rounds)
+    return problem.probe.calibrated(detector.with_curve(name, curve))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +75,7 @@ class Remix:
     """Fine-tunes on remixed audio, whose labels are the source's."""
 
     name: ClassVar[str] = "remix"
+    remix: ClassVar[bool] = True  # Its audio is mixed just like the probe, so the guard handicaps it.
 
     steps: int = 300
 
@@ -67,6 +85,4 @@ class Remix:
         def batch(rng: Generator) -> Arrays:
             return with_source(remixed(problem, rng, TARGET_EXAMPLES, adapted.sequence_frames), problem, adapted, rng)
 
-        trainer = Supervised(adapted, learning_rate=0.6 * adapted.learning_rate, steps=self.steps)
-        adapted = adapted.with_curve(self.name, fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=3))
-        return problem.probe.calibrated(adapted)
+        return retrained(adapted, self.name, lambda _: batch, problem, job, steps=self.steps, rounds=3)

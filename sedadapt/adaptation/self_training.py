@@ -8,30 +8,51 @@ from numpy.random import Generator
 from scipy.ndimage import maximum_filter1d
 from scipy.special import logit
 
+from sedadapt.adaptation.probe import Reading
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import TARGET_EXAMPLES, heard, with_source
+from sedadapt.adaptation.remix import TARGET_EXAMPLES, heard, retrained, with_source
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import mixed, stacked
-from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
+from sedadapt.training.augment import Batch, mixed, reverberated, stacked
+from sedadapt.training.loop import Arrays, Batches, Job
 from sedadapt.training.scoring import best_thresholds, f1_scores, frame_scores
-from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised
+from sedadapt.training.supervised import BATCH_EXAMPLES
 from sedadapt.training.tape import LabelledTape
 
+_REMIXED_EXAMPLES = 6
 
-def pseudo_labels(scores: np.ndarray, density: np.ndarray) -> np.ndarray:
+
+def pseudo_labels(scores: np.ndarray, first: Reading, *, progress: float) -> np.ndarray:
     """Labels ``[frames, classes]`` from scores: 1 for the surest frames, NaN near or just below them, and 0 elsewhere.
 
-    The zeros are what teach the site's other sounds: whatever outnumbers a class's density is not that class.
+    How many get each comes from the ``first`` reading alone; counted again, they would feed on their own errors. The
+    zeros are what teach the site's other sounds: whatever outnumbers a class's events is not that class. A rare class
+    starts with few ones, and gains more as ``progress`` goes from 0 to 1 and those sounds fall away.
     """
+    rarity = first.rarity()
+
+    def between(common: float, rare: float) -> np.ndarray:
+        return common + rarity * (rare - common)
 
     def top(shares: np.ndarray) -> np.ndarray:
         return scores > [np.quantile(column, max(0, 1 - share)) for column, share in zip(scores.T, shares, strict=True)]
 
-    # False alarms make up more of a low estimate of density, so less of it is believed.
-    sure = top(density * np.interp(density, (0.05, 0.15), (0.6, 0.9))) & (scores > 0.5)
-    unsure = top(np.minimum(density * np.interp(density, (0.05, 0.15), (1.2, 2.2)), density + 0.25))
+    density = (first.target > between(0.5, 0.85)).mean(0)
+    sure = top(density * between(0.9, 0.6 + 0.35 * progress)) & (scores > 0.5)
+    unsure = top(np.minimum(density * between(2.2, 1.6), density + 0.25))
     unsure |= maximum_filter1d(sure, 24, 0, origin=7)  # From 4 frames before an event to 19 after: its tail is faint.
     return np.where(sure, 1, np.where(unsure, np.nan, 0)).astype(np.float16)
+
+
+def _examples(
+    problem: Problem, target: LabelledTape, others: LabelledTape, gain: np.ndarray, rng: Generator, frames: int
+) -> Batch:
+    """Source events over the target, and the target's own events, half of them over more of its other sounds."""
+    events = problem.channel.events(problem.source_events, rng, _REMIXED_EXAMPLES, frames)
+    events = reverberated(events.scaled(gain), rng, share=0.5)
+    behind = stacked(heard(others, rng, _REMIXED_EXAMPLES - 2, frames), heard(target, rng, 2, frames))
+    own = TARGET_EXAMPLES - _REMIXED_EXAMPLES
+    more = heard(others, rng, own, frames).only(rng.random(own) < 0.5)
+    return stacked(mixed(events, behind, rng), mixed(heard(target, rng, own, frames), more, rng))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,32 +67,31 @@ class SelfTraining:
 
     name: ClassVar[str] = "self-training"
 
-    steps: int = 1000
-    rounds: int = 4
+    steps: int = 1800
+    rounds: int = 5
     by_density: bool = True
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
-        adapted, frames, validation = detector.copy(), detector.sequence_frames, problem.validation
-        density = problem.probe.read(detector).density()  # Once: estimated again, it would feed on its own errors.
+        adapted, first, validation = detector.copy(), problem.probe.read(detector), problem.validation
         source_thresholds = best_thresholds(f1_scores(frame_scores(detector, validation), validation.active))
         from_source = (np.arange(BATCH_EXAMPLES) >= TARGET_EXAMPLES)[:, None, None]
+        gain = 2.5 ** first.rarity().mean()  # The channel reads low where few of the loudest frames are events.
 
-        def relabelled(_: int) -> Batches:
-            reading = problem.probe.read(adapted)
-            labels = pseudo_labels(reading.target, density) if self.by_density else (reading.target > 0.5) * 1.0
+        def relabelled(number: int) -> Batches:
+            reading = problem.probe.read(adapted) if number else first
+            if self.by_density:
+                labels = pseudo_labels(reading.target, first, progress=number / max(self.rounds - 1, 1))
+            else:
+                labels = (reading.target > 0.5) * 1.0
             target, empty = LabelledTape(problem.target.power, labels), (labels == 0).all(1)
-            other_sounds = target[empty] if empty.mean() > 0.1 else target
+            others = target[empty] if empty.mean() > 0.1 else target
             # The source's logits move with the thresholds, so that the source keeps its operating point.
             offset = from_source * (logit(reading.thresholds()) - logit(source_thresholds))
 
             def batch(rng: Generator) -> Arrays:
-                events = problem.channel.events(problem.source_events, rng, 9, frames)
-                behind = stacked(heard(other_sounds, rng, 6, frames), heard(target, rng, 3, frames))
-                examples = stacked(mixed(events, behind, rng), heard(target, rng, TARGET_EXAMPLES - 9, frames))
+                examples = _examples(problem, target, others, gain, rng, adapted.sequence_frames)
                 return with_source(examples, problem, adapted, rng) | {"offset": offset}
 
             return batch
 
-        trainer = Supervised(adapted, learning_rate=0.6 * adapted.learning_rate, steps=self.steps)
-        curve = fit_rounds(trainer, relabelled, job, steps=self.steps, rounds=self.rounds)
-        return problem.probe.calibrated(adapted.with_curve(self.name, curve))
+        return retrained(adapted, self.name, relabelled, problem, job, steps=self.steps, rounds=self.rounds)

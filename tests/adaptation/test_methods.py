@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sedadapt
+from sedadapt.adaptation.probe import Reading
 from sedadapt.adaptation.self_training import pseudo_labels
 from sedadapt.adaptation.shift import Channel, quiet_stretches
 from sedadapt.data.domain import Domain
@@ -38,7 +39,7 @@ def test_auto_gains_on_the_target_and_keeps_the_source(tone_detector, adapted, p
     assert class_f1(adapted, test_tape).mean() > max(0.85, class_f1(tone_detector, test_tape).mean() + 0.1)
     assert class_f1(adapted, problem.validation).mean() > class_f1(tone_detector, problem.validation).mean() - 0.05
     record = adapted.history["adaptation"]
-    assert [stage["name"] for stage in record["stages"]] == ["unadapted", "remix", "self-training", "adversarial"]
+    assert [stage["name"] for stage in record["stages"]] == ["unadapted", "remix", "self-training"]
     assert record["kept"] != "unadapted"
 
 
@@ -83,10 +84,14 @@ def test_quiet_stretches_hold_no_events():
 
 def test_pseudo_labels_are_as_strict_as_events_are_rare():
     scores = np.linspace(0.6, 1, 1000)[:, None].repeat(2, 1)
-    labels = pseudo_labels(scores, np.array([0.02, 0.4]))
-    assert ((labels == 1).mean(0) <= [0.02, 0.4]).all()
-    assert (labels[:900, 0] == 0).all()
-    assert (labels[-200:, 1] == 1).all()
+    scores[:600, 1] = scores[:900, 0] = 0.1
+    scores[900:970, 0] = 0.7  # Look-alikes, which outnumber the first class's 30 frames.
+    probe = np.repeat([[0.1], [0.9]], [600, 400], 0).repeat(2, 1)
+    reading = Reading(probe, probe > 0.5, scores)
+    early, late = (pseudo_labels(scores, reading, progress=progress) for progress in (0, 1))
+    assert (late[:950, 0] == 0).all()
+    assert 10 < (early[:, 0] == 1).sum() < (late[:, 0] == 1).sum() <= 30
+    assert (early[-300:, 1] == 1).all()
 
 
 def test_match_undoes_a_filter_exactly(tone_detector, problem):
