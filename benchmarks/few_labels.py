@@ -15,6 +15,7 @@ import numpy as np
 import sedadapt
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import excerpt
+from sedadapt.data.splitting import events_between
 from sedadapt.metrics import segment_scores
 from sedadapt.workflows.resolve import labelled
 
@@ -23,11 +24,7 @@ def corrected(pool, spans):
     recordings, clips, labels = {recording.name: recording for recording in pool.recordings}, [], {}
     for name, start, end in spans:
         clips.append(excerpt(recordings[name], start, end))
-        labels[clips[-1].name] = [
-            sedadapt.Event(max(event.onset_seconds, start) - start, min(event.offset_seconds, end) - start, event.label)
-            for event in pool.labels[name]
-            if event.onset_seconds < end and event.offset_seconds > start
-        ]
+        labels[clips[-1].name] = events_between(pool.labels[name], start, end)
     return LabelledDomain("clips", tuple(clips), labels)
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import sedadapt
 from sedadapt.audio import read_audio
+from sedadapt.data.choosing import most_useful
 from sedadapt.data.domain import Domain
-from sedadapt.data.doubt import most_useful
 from sedadapt.data.folders import labelled_folder
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
@@ -23,15 +23,15 @@ def beeps(name, seconds, levels):
     return Domain("beeps", (memory_recording(name, audio, 16000),))
 
 
-def test_review_writes_doubtful_clips_that_read_back_as_labelled_data(tmp_path):
+def test_review_writes_the_busiest_clips_which_read_back_as_labelled_data(tmp_path):
     target = beeps("../up/a.wav", 40, {9: 0.02, 21: 0.5})
     clips = sedadapt.review(TFLITE, target, out=tmp_path / "clips", minutes=8 / 60)
-    assert [clip.start_seconds for clip in clips] == [8, 20]
+    assert [clip.start_seconds for clip in clips] == [20, 8]
     assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path / "clips"}
-    (event,) = labelled_folder(tmp_path / "clips").labels[clips[1].file]
+    (event,) = labelled_folder(tmp_path / "clips").labels[clips[0].file]
     assert (event.onset_seconds, event.offset_seconds) == pytest.approx((1, 2), abs=0.05)
     original = target.recordings[0].read(16000)[20 * 16000 : 24 * 16000]
-    np.testing.assert_allclose(read_audio(tmp_path / "clips" / clips[1].file, 16000), original, atol=1e-4)
+    np.testing.assert_allclose(read_audio(tmp_path / "clips" / clips[0].file, 16000), original, atol=1e-4)
 
 
 def test_review_spreads_its_clips_over_the_classes():
