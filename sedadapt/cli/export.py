@@ -20,6 +20,9 @@ def export(
     threshold: Thresholds = None,
 ) -> None:
     """Write a detector as a SavedModel and a TFLite file."""
+    from sedadapt.formats.model_folder import require_model_folder
+
+    require_model_folder(model)
     thresholds = parsed(threshold)
     with progress_bars() as progress:
         result = sedadapt.export(

@@ -24,7 +24,7 @@ from sedadapt.workflows.sources import Audio, Model, Source, engine_of, named_so
 
 log = logging.getLogger(__name__)
 
-_TELLING_SUFFIXES = (".txt", ".jsonl", ".csv")  # A name that ends in one promises something other than a TSV.
+_TELLING_SUFFIXES = (".txt", ".jsonl")  # A name that ends in one promises something other than a TSV.
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.folders import audio_by_name
 from sedadapt.errors import ExportError, InputError
+from sedadapt.formats.model_folder import require_model_folder
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import load_lite
 from sedadapt.workflows.resolve import Data, is_tfds, unlabelled
@@ -42,6 +43,7 @@ def engine_of(model: Model, thresholds: Mapping[str, float] | None = None, *, au
         exported = Path(model, "detector.tflite")
         if exported.is_file() or not Path(model).is_dir():
             return load_lite(exported if exported.is_file() else model).with_thresholds(thresholds)
+        require_model_folder(Path(model))
         from sedadapt.models.store import load_detector
 
         model = load_detector(model)

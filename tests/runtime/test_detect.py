@@ -148,7 +148,6 @@ def test_bad_input_leaves_nothing_and_overwrites_nothing(tmp_path, tflite, folde
         (tmp_path / "missing.wav", {}, "missing.wav: no such file"),
         (tmp_path / "bad.wav", {"scores": tmp_path / "scores"}, "bad.wav: is damaged"),
         (folder, {"format": "xml"}, "formats"),
-        (folder, {"out": tmp_path / "e.csv"}, "end the name with"),
         (folder, {"out": tmp_path / "new/e.tsv", "scores": tmp_path / "new"}, "one lies in the other"),
         (folder, {"out": tmp_path / "old.tsv"}, "already exists"),
     ):
