@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import remixed
+from sedadapt.adaptation.remix import Examples
 from sedadapt.models.detector import Detector
 from sedadapt.models.discriminators import acrnn_discriminator, voice_discriminator
 from sedadapt.training.augment import cut
@@ -134,7 +134,7 @@ class Adversarial:
         frames = detector.sequence_frames
 
         def batch(rng: np.random.Generator) -> Arrays:
-            source = remixed(problem, rng, 8, frames) if self.remix else cut(problem.source, rng, 8, frames)
+            source = Examples(problem, detector, rng).remixed(8) if self.remix else cut(problem.source, rng, 8, frames)
             labelled = lagged(source, detector)
             target = cut(problem.target, rng, 8, frames)
             return {"source": labelled["power"], "active": labelled["active"], "target": target.power}

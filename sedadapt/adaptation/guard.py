@@ -34,7 +34,7 @@ class Verdict:
 
 
 def judge(candidates: Sequence[Detector], probe: Probe, *, flattered: Collection[int] = ()) -> Verdict:
-    """Keep the best of the candidates that beat the first and have lost no class, or else the first.
+    """Keep the best of the candidates that beat the first, on the probe too, and have lost no class, or else the first.
 
     ``flattered`` holds the indices of those that get the handicap.
     """
@@ -45,10 +45,13 @@ def judge(candidates: Sequence[Detector], probe: Probe, *, flattered: Collection
     density = np.where(skill >= 0.95 * skill.max(0), estimates, 0).max(0)
     pairs = list(zip(readings, (candidate.thresholds for candidate in candidates), strict=True))
     scores = np.array([reading.score(thresholds, density) for reading, thresholds in pairs])
-    scores[list(flattered)] = np.maximum(scores[list(flattered)] - HANDICAP, 0)
+    handicaps = HANDICAP * np.isin(np.arange(len(candidates)), list(flattered))
+    scores = np.maximum(scores - handicaps[:, None], 0)
+    # A target with no events favours the deafest, so the probe, which is full of them, must not get worse either.
+    busy = np.array([f1_scores(r.probe, r.active, thresholds[None]).mean() for r, thresholds in pairs]) - handicaps
     means = scores.mean(1)
     whole = (scores >= np.maximum.accumulate(scores) / 2 - 0.05).all(1)
-    sound = whole & (means > means[0] + MARGIN)
+    sound = whole & (busy >= busy[0]) & (means > means[0] + MARGIN)
     kept = int(np.where(sound, means, -1).argmax())
     fired = np.array([(reading.target > thresholds).mean(0) for reading, thresholds in pairs])
     return Verdict(kept, scores, fired, density)

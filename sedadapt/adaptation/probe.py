@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from sedadapt.adaptation.shift import Channel
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import cut, mixed
-from sedadapt.training.scoring import THRESHOLDS, best_thresholds, frame_scores, share_above
+from sedadapt.training.scoring import THRESHOLDS, above_noise, best_thresholds, frame_scores, share_above
 from sedadapt.training.tape import LabelledTape, Tape
 
 UNSEEN_DENSITY = 0.01
@@ -92,5 +92,5 @@ class Probe:
 
     def calibrated(self, detector: Detector) -> Detector:
         """Set a detector's thresholds for the target, in place."""
-        detector.decision.thresholds.assign(self.read(detector).thresholds())
+        detector.decision.thresholds.assign(above_noise(detector, self.read(detector).thresholds(), self.target))
         return detector

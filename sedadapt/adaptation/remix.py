@@ -17,41 +17,54 @@ from sedadapt.training.augment import (
     recoloured,
     source_examples,
     stacked,
-    varied,
     with_edges,
 )
 from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
 from sedadapt.training.tape import Tape
 
-TARGET_EXAMPLES = BATCH_EXAMPLES - 3
-"""Of each batch. The rest keep the source, and steady noise, from being forgotten."""
+SOURCE_EXAMPLES = 3
+"""Of each batch. They keep the source, and steady noise, from being forgotten."""
+
+TARGET_EXAMPLES = BATCH_EXAMPLES - SOURCE_EXAMPLES
 
 
-def heard(tape: Tape, rng: Generator, examples: int, frames: int) -> Batch:
-    """Target audio, varied a little."""
-    batch = recoloured(cut(tape, rng, examples, frames, stretch=1.15), rng, shift_bands=1, depth_db=3)
-    return batch.scaled(decibels(rng, -2, 2, examples))
+@dataclass(frozen=True)
+class Examples:
+    """Makes a detector's training examples from a problem's audio, varied with a ``strength`` from 0 to 1."""
 
+    problem: Problem
+    detector: Detector
+    rng: Generator
+    strength: float = 1
 
-def remixed(problem: Problem, rng: Generator, examples: int, frames: int) -> Batch:
-    events = problem.channel.events(problem.source_events, rng, examples, frames)
-    return mixed(events, heard(problem.background, rng, examples, frames), rng)
+    def heard(self, tape: Tape, examples: int) -> Batch:
+        """Target audio, varied a little."""
+        rng, strength = self.rng, self.strength
+        batch = cut(tape, rng, examples, self.detector.sequence_frames, stretch=1.1 + 0.05 * strength)
+        batch = recoloured(batch, rng, shift_bands=strength, depth_db=1.5 + 1.5 * strength)
+        return self._levelled(batch, 1 + strength)
 
+    def events(self, examples: int) -> Batch:
+        """Source events, through the target's channel."""
+        problem, frames = self.problem, self.detector.sequence_frames
+        return problem.channel.events(problem.source_events, self.rng, examples, frames, strength=self.strength)
 
-def with_source(batch: Batch, problem: Problem, detector: Detector, rng: Generator) -> Arrays:
-    """A whole batch, from its ``TARGET_EXAMPLES``. Labelled target clips, if there are any, take five of them."""
-    frames = detector.sequence_frames
-    if problem.labelled_target is not None:
-        others = rng.permutation(TARGET_EXAMPLES)[5:]
-        events = problem.channel.events(problem.source_events, rng, 5, frames).only(np.arange(5) < 2)
-        batch = stacked(
-            Batch(batch.power[others], batch.active[others]),
-            mixed(events, heard(problem.labelled_target, rng, 5, frames), rng),
-        )
-    batch = with_edges(batch.scaled(decibels(rng, -4, 4, len(batch.power))), rng)
-    source = varied(problem.source, rng, 2, frames), source_examples(problem.source, detector, rng, 1, eventless=0.6)
-    return lagged(stacked(batch, *source), detector)
+    def remixed(self, examples: int) -> Batch:
+        return mixed(self.events(examples), self.heard(self.problem.background, examples), self.rng)
+
+    def with_source(self, batch: Batch) -> Arrays:
+        """A whole batch, from its ``TARGET_EXAMPLES``. Labelled target clips, if there are any, take five of them."""
+        if (clips := self.problem.labelled_target) is not None:
+            others = self.rng.permutation(TARGET_EXAMPLES)[5:]
+            labelled = mixed(self.events(5).only(np.arange(5) < 2), self.heard(clips, 5), self.rng)
+            batch = stacked(Batch(batch.power[others], batch.active[others]), labelled)
+        batch = with_edges(self._levelled(batch, 1 + 3 * self.strength), self.rng)
+        source = source_examples(self.problem.source, self.detector, self.rng, SOURCE_EXAMPLES, rough=1)
+        return lagged(stacked(batch, source), self.detector)
+
+    def _levelled(self, batch: Batch, within_db: float) -> Batch:
+        return batch.scaled(decibels(self.rng, -within_db, within_db, len(batch.power)))
 
 
 def retrained(
@@ -83,6 +96,7 @@ class Remix:
         adapted = detector.copy()
 
         def batch(rng: Generator) -> Arrays:
-            return with_source(remixed(problem, rng, TARGET_EXAMPLES, adapted.sequence_frames), problem, adapted, rng)
+            make = Examples(problem, adapted, rng)
+            return make.with_source(make.remixed(TARGET_EXAMPLES))
 
         return retrained(adapted, self.name, lambda _: batch, problem, job, steps=self.steps, rounds=3)

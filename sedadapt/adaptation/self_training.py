@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numpy.random import Generator
 from scipy.ndimage import maximum_filter1d
 from scipy.special import logit
 
 from sedadapt.adaptation.probe import Reading
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import TARGET_EXAMPLES, heard, retrained, with_source
+from sedadapt.adaptation.remix import TARGET_EXAMPLES, Examples, retrained
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import Batch, mixed, reverberated, stacked
+from sedadapt.training.augment import mixed, reverberated, stacked
 from sedadapt.training.loop import Arrays, Batches, Job
 from sedadapt.training.scoring import best_thresholds, f1_scores, frame_scores
 from sedadapt.training.supervised import BATCH_EXAMPLES
@@ -43,16 +42,15 @@ def pseudo_labels(scores: np.ndarray, first: Reading, *, progress: float) -> np.
     return np.where(sure, 1, np.where(unsure, np.nan, 0)).astype(np.float16)
 
 
-def _examples(
-    problem: Problem, target: LabelledTape, others: LabelledTape, gain: np.ndarray, rng: Generator, frames: int
-) -> Batch:
+def _batch(make: Examples, target: LabelledTape, others: LabelledTape) -> Arrays:
     """Source events over the target, and the target's own events, half of them over more of its other sounds."""
-    events = problem.channel.events(problem.source_events, rng, _REMIXED_EXAMPLES, frames)
-    events = reverberated(events.scaled(gain), rng, share=0.5)
-    behind = stacked(heard(others, rng, _REMIXED_EXAMPLES - 2, frames), heard(target, rng, 2, frames))
-    own = TARGET_EXAMPLES - _REMIXED_EXAMPLES
-    more = heard(others, rng, own, frames).only(rng.random(own) < 0.5)
-    return stacked(mixed(events, behind, rng), mixed(heard(target, rng, own, frames), more, rng))
+    rng, own = make.rng, TARGET_EXAMPLES - _REMIXED_EXAMPLES
+    # The channel reads low where few of the loudest frames are events, and knows nothing of the room.
+    events = make.events(_REMIXED_EXAMPLES).scaled(np.array(2.5**make.strength))
+    events = reverberated(events, rng, share=0.5 * make.strength)
+    behind = stacked(make.heard(others, _REMIXED_EXAMPLES - 2), make.heard(target, 2))
+    more = make.heard(others, own).only(rng.random(own) < 0.5)
+    return make.with_source(stacked(mixed(events, behind, rng), mixed(make.heard(target, own), more, rng)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +65,7 @@ class SelfTraining:
 
     name: ClassVar[str] = "self-training"
 
-    steps: int = 1800
+    steps: int = 1500
     rounds: int = 5
     by_density: bool = True
 
@@ -75,7 +73,7 @@ class SelfTraining:
         adapted, first, validation = detector.copy(), problem.probe.read(detector), problem.validation
         source_thresholds = best_thresholds(f1_scores(frame_scores(detector, validation), validation.active))
         from_source = (np.arange(BATCH_EXAMPLES) >= TARGET_EXAMPLES)[:, None, None]
-        gain = 2.5 ** first.rarity().mean()  # The channel reads low where few of the loudest frames are events.
+        strength = first.rarity().mean()  # With few events of its own, the target leans on imperfect remixed ones.
 
         def relabelled(number: int) -> Batches:
             reading = problem.probe.read(adapted) if number else first
@@ -87,11 +85,6 @@ class SelfTraining:
             others = target[empty] if empty.mean() > 0.1 else target
             # The source's logits move with the thresholds, so that the source keeps its operating point.
             offset = from_source * (logit(reading.thresholds()) - logit(source_thresholds))
-
-            def batch(rng: Generator) -> Arrays:
-                examples = _examples(problem, target, others, gain, rng, adapted.sequence_frames)
-                return with_source(examples, problem, adapted, rng) | {"offset": offset}
-
-            return batch
+            return lambda rng: _batch(Examples(problem, adapted, rng, strength), target, others) | {"offset": offset}
 
         return retrained(adapted, self.name, relabelled, problem, job, steps=self.steps, rounds=self.rounds)

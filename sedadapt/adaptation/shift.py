@@ -80,14 +80,16 @@ class Channel:
             out[:] = np.maximum(block - 1.5 * floor, 0.02 * block)[..., self.origins] * self.boost
         return LabelledTape(power, tape.active)
 
-    def events(self, isolated: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
+    def events(
+        self, isolated: LabelledTape, rng: Generator, examples: int, frames: int, *, strength: float = 1
+    ) -> Batch:
         """Varied examples of an isolated tape, as the target's device would hear them.
 
         The estimate is wrong when the target's loudest sounds are not events, so some are louder and not coloured.
         """
-        doubted = rng.random((examples, 1, 1)) < 0.15
+        doubted = rng.random((examples, 1, 1)) < 0.15 * strength
         colour = np.where(doubted, decibels(rng, 0, 15, examples) / self.boost, self.cut)
-        return varied(isolated, rng, examples, frames).scaled(self.gain * colour)
+        return varied(isolated, rng, examples, frames, strength=strength).scaled(self.gain * colour)
 
 
 def quiet_stretches(tape: Tape) -> Tape:

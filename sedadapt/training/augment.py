@@ -119,11 +119,16 @@ def reverberated(batch: Batch, rng: Generator, *, share: float) -> Batch:
     return replace(batch, power=power)
 
 
-def varied(tape: LabelledTape, rng: Generator, examples: int, frames: int) -> Batch:
-    """Labelled examples at another speed, pitch, colour and level, and some in a room."""
-    batch = cut(tape, rng, examples, frames, stretch=1.2)
-    batch = recoloured(batch, rng, shift_bands=2, depth_db=5)
-    return reverberated(batch.scaled(decibels(rng, -5, 5, examples)), rng, share=0.4)
+def varied(tape: LabelledTape, rng: Generator, examples: int, frames: int, *, strength: float = 1) -> Batch:
+    """Labelled examples at another speed, pitch, colour and level, and some in a room.
+
+    A ``strength`` of 0 varies them only a little. Colour and level are cues too, so more is worth its cost only where
+    the audio to come is not well known.
+    """
+    batch = cut(tape, rng, examples, frames, stretch=1.1 + 0.1 * strength)
+    batch = recoloured(batch, rng, shift_bands=1 + strength, depth_db=1.5 + 3.5 * strength)
+    level_db = 2 + 3 * strength
+    return reverberated(batch.scaled(decibels(rng, -level_db, level_db, examples)), rng, share=0.4 * strength)
 
 
 def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
@@ -138,7 +143,7 @@ def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
 
 
 def steady_noise(
-    tape: LabelledTape, white: np.ndarray, rng: Generator, examples: int, frames: int, *, most_db: np.ndarray
+    tape: LabelledTape, white: np.ndarray, rng: Generator, examples: int, frames: int, *, most_db: np.ndarray | float
 ) -> Batch:
     """``white`` noise in random colours, with no events, from 25 dB below a tape's level to ``most_db`` above it."""
     _, hops, bands = tape.power.shape
@@ -166,13 +171,21 @@ def with_edges(batch: Batch, rng: Generator, *, share: np.ndarray | float = 0.15
 
 
 def source_examples(
-    tape: LabelledTape, detector: Detector, rng: Generator, examples: int, *, eventless: float = 0.15
+    tape: LabelledTape, detector: Detector, rng: Generator, examples: int, *, rough: int, noisy: float = 0
 ) -> Batch:
-    """What a detector learns from before it knows its target: varied examples at many levels, some in steady noise."""
-    frames, white = detector.sequence_frames, white_noise(detector.front_end)
-    eventful = rng.random(examples) > eventless
-    noise = steady_noise(tape, white, rng, examples, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
-    noise = noise.only(rng.random(examples) < np.where(eventful, 0.6, 0.9))
-    batch = mixed(varied(tape, rng, examples, frames).only(eventful), noise, rng)
-    batch = muffled(batch, rng, share=0.2)
-    return with_edges(batch.scaled(decibels(rng, -12, 12, examples)), rng, share=np.where(eventful, 0.15, 0.6))
+    """Examples much like the source, of which the last ``rough`` stand for audio that is nothing like it.
+
+    Half of those are steady noise or silence alone. The rest are strongly varied, and most are in such noise. So
+    is a share, ``noisy``, of the other examples.
+    """
+    frames, eventful = detector.sequence_frames, rng.random(rough) < 0.5
+    white, usual = white_noise(detector.front_end), examples - rough
+    noise = steady_noise(tape, white, rng, rough, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
+    noise = noise.only(rng.random(rough) < np.where(eventful, 0.6, 0.9))
+    batch = muffled(mixed(varied(tape, rng, rough, frames).only(eventful), noise, rng), rng, share=0.2)
+    batch = with_edges(batch.scaled(decibels(rng, -12, 12, rough)), rng, share=np.where(eventful, 0.15, 0.6))
+    others = varied(tape, rng, usual, frames, strength=0)
+    if noisy:
+        noise = steady_noise(tape, white, rng, usual, frames, most_db=8)
+        others = mixed(others, noise.only(rng.random(usual) < noisy), rng)
+    return stacked(with_edges(others, rng), batch)

@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from sedadapt.models.decision import SMOOTHING_FRAMES
 from sedadapt.models.detector import Detector
-from sedadapt.training.tape import LabelledTape, Tape
+from sedadapt.training.tape import LabelledTape, Tape, white_noise
 
 THRESHOLDS = expit(np.linspace(-2, 5, 71))
 """What calibration chooses among: 0.12 to 0.993."""
@@ -65,6 +65,16 @@ def best_thresholds(f1: np.ndarray) -> np.ndarray:
     return THRESHOLDS[merit.argmax(0)]
 
 
+def above_noise(detector: Detector, thresholds: np.ndarray, tape: Tape) -> np.ndarray:
+    """The thresholds, raised as far as 0.5 where steady noise around a tape's level would pass them."""
+    white = white_noise(detector.front_end)[: min(detector.sequence_frames, 80) * detector.hops_per_frame]
+    colours = 10 ** (np.array([[0], [-1.5], [-3]]) * np.linspace(0, 1, white.shape[1]))
+    gains = tape.level * np.geomspace(0.01, 300, 8)[:, None, None] * colours / colours.mean(1, keepdims=True)
+    logits = detector.compiled_logits((white * gains.reshape(-1, 1, white.shape[1])).astype(np.float32))
+    peaks = detector.decision(logits)["scores"].numpy()[:, detector.lag_frames :].max((0, 1), initial=0)
+    return np.fmax(thresholds, np.minimum(1.25 * peaks, 0.5))
+
+
 def class_f1(detector: Detector, tape: LabelledTape) -> np.ndarray:
     """Each class's frame F1 at the detector's own thresholds."""
     return f1_scores(frame_scores(detector, tape), tape.active, detector.thresholds[None])[0]
@@ -78,4 +88,5 @@ def calibrate(detector: Detector, validation: LabelledTape) -> None:
         curves.append(f1_scores(_decided(detector, logits), validation.active))
     chosen = (np.max(curves, 1) + 0.003 * lengths[:, None]).argmax(0)
     detector.decision.smooth_over(lengths[chosen])
-    detector.decision.thresholds.assign(best_thresholds(np.array(curves)[chosen, :, np.arange(len(chosen))].T))
+    best = best_thresholds(np.array(curves)[chosen, :, np.arange(len(chosen))].T)
+    detector.decision.thresholds.assign(above_noise(detector, best, validation))

@@ -68,7 +68,8 @@ def fit_source(
     """Train a new detector in place, keep the round that scores best on ``validation``, and calibrate it there."""
 
     def batch(rng: np.random.Generator) -> Arrays:
-        return lagged(source_examples(source, detector, rng, BATCH_EXAMPLES), detector)
+        noisy = 0.75 * source.clean  # More noise would bury the events of a source that has its own.
+        return lagged(source_examples(source, detector, rng, BATCH_EXAMPLES, rough=2, noisy=noisy), detector)
 
     def validate() -> float:
         return float(f1_scores(frame_scores(detector, validation), validation.active).max(0).mean())

@@ -54,6 +54,12 @@ class LabelledTape(Tape):
         """The active frames of each class that has some."""
         return [frames for column in self.active.T if len(frames := np.flatnonzero(column == 1))]
 
+    @cached_property
+    def clean(self) -> bool:
+        """Whether the audio between events is over 20 dB below the whole."""
+        between = self.power.mean((1, 2))[~(self.active == 1).any(1)]
+        return not len(between) or bool(np.median(between) < self.level / 100)
+
     def __getitem__(self, frames: np.ndarray | slice) -> Self:
         return type(self)(self.power[frames], self.active[frames])
 

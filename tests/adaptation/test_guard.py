@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -45,6 +47,13 @@ def test_a_damaged_candidate_is_rejected_wherever_it_stands(adapted, problem, da
     damaged = DAMAGE[damage](adapted, problem)
     assert judge([adapted, damaged], problem.probe).kept == 0
     assert judge([damaged, adapted, damaged], problem.probe).kept == 1
+
+
+def test_a_target_with_no_events_does_not_reward_deafness(adapted, problem):
+    probe, strict = replace(problem.probe, target=problem.background), threshold(0.99)(adapted, problem)
+    verdict = judge([threshold(0.3)(adapted, problem), strict], probe)
+    assert (verdict.fired[1] <= verdict.fired[0]).all()
+    assert verdict.kept == 0
 
 
 def test_a_harmful_stage_leaves_the_detector_unadapted(adapted, problem):

@@ -105,7 +105,7 @@ def test_adabn_takes_the_targets_statistics_and_nothing_else(tone_detector, prob
     result = sedadapt.AdaBN()(tone_detector, problem, Job())
     _, past, convolution, norm, _ = result.mapping.layers
     outputs = convolution(past(result.log_mel(problem.target.power.reshape(2, -1, 24)))).numpy()
-    np.testing.assert_allclose(norm.moving_mean, outputs.mean((0, 1)), atol=0.1)
+    np.testing.assert_allclose(norm.moving_mean, outputs.mean((0, 1)), rtol=0.03, atol=0.05)
     for new, old in zip(result.model.trainable_weights, tone_detector.model.trainable_weights, strict=True):
         np.testing.assert_array_equal(new, old)
 
