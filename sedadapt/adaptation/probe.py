@@ -43,9 +43,12 @@ class Reading:
 
         The probe is as full of events as the audio that the detector learnt from. On a target that is much emptier,
         its middling scores are mostly other sounds. One class's ratio is noisy, so the mean of all has half the say.
+        Events of a few frames never count as rare: a frame's doubt over their timing makes all their scores middling.
         """
         ratios = (self.target > 0.5).mean(0) / np.maximum((self.probe > 0.5).mean(0), 1e-3)
-        return np.interp((ratios + ratios.mean()) / 2, (0.55, 0.85), (1, 0))
+        events = self.active == 1
+        event_frames = events.sum(0) / np.maximum((events[1:] & ~events[:-1]).sum(0), 1)
+        return np.interp((ratios + ratios.mean()) / 2, (0.55, 0.85), (1, 0)) * np.interp(event_frames, (4, 8), (0, 1))
 
     def _rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return share_above(self.probe, self.active == 1, thresholds), share_above(

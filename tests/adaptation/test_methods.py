@@ -94,6 +94,13 @@ def test_pseudo_labels_are_as_strict_as_events_are_rare():
     assert (early[-300:, 1] == 1).all()
 
 
+def test_very_short_events_are_never_taken_for_look_alikes():
+    frames = np.arange(1000)[:, None]
+    active = np.hstack([frames % 10 < 2, frames % 100 < 20])
+    scores = np.where(active, 0.7, 0.1)
+    assert Reading(scores, active, np.where(frames < 200, scores, 0.1)).rarity().tolist() == [0, 1]
+
+
 def test_match_undoes_a_filter_exactly(tone_detector, problem):
     loud = replace(problem.source, power=problem.source.power + 1e-6)
     filtered = Tape(loud.power * np.geomspace(0.1, 10, 24, dtype=np.float32))
