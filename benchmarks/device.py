@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,8 +78,8 @@ def yamnet_shaped(folder):
 
 
 def milliseconds_per_second(contents, seconds=60, rounds=7):
-    """The least CPU time of each file, over rounds in which they take turns."""
-    engines = {name: lite_engine(content) for name, content in contents.items()}
+    """The least CPU time of each file, over rounds in which they take turns, chunk by chunk as on a device."""
+    engines = {name: replace(lite_engine(content), long_step=None) for name, content in contents.items()}
     best = dict.fromkeys(engines, np.inf)
     for _ in range(rounds):
         for name, engine in engines.items():

@@ -1,11 +1,12 @@
 """F1 before and after adaptation when the data is awkward, and detections per hour where there are no events.
 
-    python benchmarks/robustness.py MODEL SOURCE TARGET BACKGROUND [CASE ...]
+    python benchmarks/robustness.py MODEL SOURCE TARGET BACKGROUND [CASE ...] [--seed N]
 
 SOURCE and TARGET hold train/, validation/, test/ and unlabelled/. BACKGROUND is TARGET again, with no events. MODEL
 was trained on SOURCE.
 """
 
+import argparse
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -60,7 +61,7 @@ def show(case, test, *detectors):
         print(case, stage, *(f"{name} {value:.3f}" for name, value in figures.items()), sep="\t", flush=True)
 
 
-def main(model, source, target, background, *cases):
+def main(model, source, target, background, cases, seed):
     source, target, background = Path(source), Path(target), Path(background)
     trained, audio, test = sedadapt.load_detector(model), unlabelled(target / "unlabelled"), labelled(target / "test")
     given = {"source": labelled(source / "train"), "validation": labelled(source / "validation"), "target": audio}
@@ -84,9 +85,14 @@ def main(model, source, target, background, *cases):
         else:
             sys.exit(f"no such case: {case}")
         if data["source"] is not given["source"]:
-            detector = sedadapt.train(data["source"], validation=data["validation"])
-        show(case, scored, detector, sedadapt.adapt(detector, **data))
+            detector = sedadapt.train(data["source"], validation=data["validation"], seed=seed)
+        show(case, scored, detector, sedadapt.adapt(detector, **data, seed=seed))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("model", "source", "target", "background"):
+        parser.add_argument(name)
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--seed", type=int, default=0)
+    main(**vars(parser.parse_args()))
