@@ -35,7 +35,7 @@ def pseudo_labels(scores: np.ndarray, first: Reading, *, progress: float) -> np.
     def top(shares: np.ndarray) -> np.ndarray:
         return scores > [np.quantile(column, max(0, 1 - share)) for column, share in zip(scores.T, shares, strict=True)]
 
-    density = (first.target > between(0.5, 0.85)).mean(0)
+    density = np.minimum(first.density(), (first.target > between(0.5, 0.85)).mean(0))
     sure = top(density * between(0.9, 0.6 + 0.35 * progress)) & (scores > 0.5)
     unsure = top(np.minimum(density * between(2.2, 1.6), density + 0.25))
     unsure |= maximum_filter1d(sure, 24, 0, origin=7)  # From 4 frames before an event to 19 after: its tail is faint.
