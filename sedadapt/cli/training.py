@@ -60,7 +60,7 @@ def demo(
 ) -> None:
     """Try the whole job on synthetic sounds.
 
-    It needs no data and no download, and takes a few minutes.
+    It needs no data and no download, and takes about two minutes.
     """
     if out:
         _opened(out)

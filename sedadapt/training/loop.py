@@ -1,6 +1,7 @@
 """The one training loop: rounds of ``train_step`` on seeded batches, with a checkpoint after each round."""
 
 import json
+import logging
 import os
 import zlib
 from collections.abc import Callable, Sequence
@@ -17,6 +18,8 @@ from sedadapt.errors import InputError
 from sedadapt.outputs import new_file
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.distribution import Strategy, from_chief, stepping
+
+log = logging.getLogger(__name__)
 
 Arrays = dict[str, np.ndarray]
 Batches = Callable[[np.random.Generator], Arrays]
@@ -89,6 +92,8 @@ def fit_rounds(
     # Workers all go on from the chief's state, so they need no shared disk and cannot drift apart between tasks.
     stored = checkpoint.read_bytes() if checkpoint and checkpoint.exists() else _packed(trainer, [], [])
     curve, best = _restore(trainer, from_chief(stored, job.strategy))
+    if curve:
+        log.info("%s: resuming after step %d", job.task, curve[-1]["step"])
     with stepping(trainer) as update:
         for number in range(len(curve), len(edges) - 1):
             first, last = edges[number : number + 2]
