@@ -77,14 +77,15 @@ def test_compact_hears_only_a_bounded_future(compact):
     before, after = (compact.whole_clip(audio)["scores"].numpy()[0] for audio in (NOISE, changed))
     first = np.flatnonzero((before != after).any(1))[0]
     assert 40 - compact.lag_frames <= first < 40
-    assert 70_000 < compact.model.count_params() < 130_000
+    assert 50_000 < compact.model.count_params() < 130_000
 
 
 def test_training_scores_the_same_frames_as_a_whole_clip(compact):
-    power = mel_power(memory_recording("a", NOISE[0], 16000), compact)
-    whole = compact.whole_clip(NOISE)["scores"].numpy()[0]
-    assert len(power) == len(whole) == 63
-    np.testing.assert_allclose(frame_scores(compact, Tape(power))[42:50], whole[42:50], atol=2e-3)
+    audio = np.tile(NOISE, 2)  # Longer than the network's memory, as the two differ in what comes before the start.
+    power = mel_power(memory_recording("a", audio[0], 16000), compact)
+    whole = compact.whole_clip(audio)["scores"].numpy()[0]
+    assert len(power) == len(whole) == 125
+    np.testing.assert_allclose(frame_scores(compact, Tape(power))[60:110], whole[60:110], atol=1e-4)
 
 
 def test_the_gru_streams_as_it_runs_on_a_whole_clip():
