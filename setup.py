@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="sedadapt",
-    version="0.2.0",
+    version="0.3.0",
     description="Sound event detectors that adapt to a new microphone or site, from unlabelled audio",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -16,6 +16,7 @@ setup(
         "ai-edge-litert>=2.3",
         "av>=17",
         "filelock>=3.12",
+        "flatbuffers>=24",
         "importlib_resources",
         "jinja2>=3.1",
         "keras>=3.13.2",
@@ -41,6 +42,7 @@ setup(
             "dask[distributed]",
             "dill",
             "hypothesis",
+            "import-linter",
             "ipykernel",
             "librosa",
             "mypy",

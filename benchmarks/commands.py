@@ -25,7 +25,7 @@ from scoring import case
 import sedadapt
 from sedadapt.audio import to_pcm16, write_wav
 from sedadapt.data.folders import unlabelled_folder
-from sedadapt.data.synthetic import synthetic_domain
+from sedadapt.mixing.synthetic import synthetic_domain
 
 RATE = 44_100
 

@@ -21,7 +21,7 @@ from sedadapt.deploy.flatbuffer import finished, quantized
 from sedadapt.models.architectures import ACRNN, COMPACT
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd, MelPower
-from sedadapt.models.memory import Past, remembering
+from sedadapt.models.streaming import Past, remembering
 from sedadapt.quiet import silenced
 from sedadapt.runtime.lite import lite_engine
 from sedadapt.runtime.loop import updates

@@ -17,7 +17,7 @@ from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import excerpt
 from sedadapt.data.splitting import events_between
 from sedadapt.metrics import segment_scores
-from sedadapt.workflows.resolve import labelled
+from sedadapt.workflows.inputs import labelled
 
 
 def corrected(pool, spans):

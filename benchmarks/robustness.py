@@ -18,7 +18,7 @@ import sedadapt
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import memory_recording
 from sedadapt.metrics import segment_scores
-from sedadapt.workflows.resolve import labelled, unlabelled
+from sedadapt.workflows.inputs import labelled, unlabelled
 
 RATE = 16000
 

@@ -25,7 +25,7 @@ from sedadapt.events import Event, Timing
 from sedadapt.metrics import segment_scores
 from sedadapt.models.architectures import ACRNN
 from sedadapt.training.scoring import f1_scores
-from sedadapt.workflows.resolve import labelled
+from sedadapt.workflows.inputs import labelled
 from sedadapt.workflows.train import train
 
 # isort: split

@@ -1,11 +1,19 @@
 """A small world that trains in seconds: two tones, in a quiet source and a noisy, dull target."""
 
 import gc
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from sedadapt.audio import write_wav
+from sedadapt.data.domain import Domain
+from sedadapt.data.memory import memory_recording
+
+HZ = {"low": 500, "high": 3000}
 TONES = {"high": 2200, "low": 500}
 
 
@@ -19,7 +27,6 @@ def _settled():
 @pytest.fixture(scope="session")
 def tone_domain():
     from sedadapt.data.domain import LabelledDomain
-    from sedadapt.data.memory import memory_recording
     from sedadapt.events import Event
 
     def make(name, *, seed, files=4, noise=1e-4, gain=1.0, gap=(0.5, 2), tones=TONES):
@@ -42,7 +49,7 @@ def tone_domain():
 def small_architecture():
     from sedadapt.models.architectures import Architecture, keras
     from sedadapt.models.frontend import FrontEnd
-    from sedadapt.models.memory import Past
+    from sedadapt.models.streaming import Past
 
     def mapping(bands):
         inputs = keras.Input((None, bands))
@@ -91,3 +98,79 @@ def short_probe(monkeypatch):
         monkeypatch.setattr(Probe, "mixed", lambda *a, **k: replace(probe := mixed(*a, **k), tape=probe.tape[:frames]))
 
     return shorten
+
+
+@pytest.fixture(scope="session")
+def tflite():
+    """A detector of two tones, ``low`` and ``high``; ``stored/make.py`` says how it was made."""
+    return Path(__file__).parent / "runtime" / "stored" / "detector.tflite"
+
+
+@pytest.fixture(scope="session")
+def tones():
+    """Makes quiet noise with a tone for each ``(onset, offset, label)``."""
+
+    def make(seconds, *events, rate=16000):
+        times = np.arange(round(seconds * rate)) / rate
+        audio = np.random.default_rng(0).normal(0, 1e-3, len(times))
+        for onset, offset, label in events:
+            audio += 0.2 * np.sin(2 * np.pi * HZ[label] * times) * ((onset <= times) & (times < offset))
+        return audio.astype(np.float32)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def assert_finds():
+    def check(events, *expected):
+        assert [event.label for event in events] == [label for *_, label in expected]
+        times = [time for event in events for time in (event.onset_seconds, event.offset_seconds)]
+        assert times == pytest.approx([time for event in expected for time in event[:2]], abs=0.045)
+
+    return check
+
+
+@pytest.fixture
+def folder(tmp_path, tones):
+    """Twelve recordings, each with its own onset."""
+    (path := tmp_path / "audio").mkdir()
+    for index in range(12):
+        write_wav(path / f"{index:02}.wav", tones(3 + index / 7, (1 + index / 10, 2.6, "low")), 16000)
+    return path
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Runs the command line in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "sedadapt", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, timeout=120, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def stored():
+    """The folder of a detector of two tones: ``low`` at 500 Hz and ``high`` at 3 kHz."""
+    return Path(__file__).parent / "runtime" / "stored"
+
+
+@pytest.fixture(scope="session")
+def tone():
+    """Makes quiet noise at 16 kHz with a tone in it."""
+
+    def make(seconds, onset, offset, hz=500):
+        times = np.arange(round(seconds * 16000)) / 16000
+        audio = np.random.default_rng(0).normal(0, 1e-3, len(times))
+        return (audio + 0.2 * np.sin(2 * np.pi * hz * times) * ((onset <= times) & (times < offset))).astype(np.float32)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def domain():
+    def make(*arrays, rate=16000, name="audio"):
+        return Domain(name, tuple(memory_recording(f"{name}{i}.wav", each, rate) for i, each in enumerate(arrays)))
+
+    return make

@@ -13,8 +13,8 @@ from scipy.special import expit, logit
 from sedadapt.adaptation.shift import Channel
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import cut, mixed
+from sedadapt.training.features import LabelledTape, Tape
 from sedadapt.training.scoring import THRESHOLDS, above_noise, best_thresholds, frame_scores, share_above
-from sedadapt.training.tape import LabelledTape, Tape
 
 UNSEEN_DENSITY = 0.01
 """Each class is taken to fill this much more of the target than was seen, so that an absent one is not given up."""

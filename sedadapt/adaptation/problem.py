@@ -7,8 +7,8 @@ from typing import Protocol
 from sedadapt.adaptation.probe import Probe
 from sedadapt.adaptation.shift import Channel, quiet_stretches
 from sedadapt.models.detector import Detector
+from sedadapt.training.features import LabelledTape, Tape
 from sedadapt.training.loop import Job
-from sedadapt.training.tape import LabelledTape, Tape
 
 
 @dataclass(frozen=True, eq=False)

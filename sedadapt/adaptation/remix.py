@@ -19,9 +19,9 @@ from sedadapt.training.augment import (
     stacked,
     with_edges,
 )
+from sedadapt.training.features import Tape
 from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
-from sedadapt.training.tape import Tape
 
 SOURCE_EXAMPLES = 3
 """Of each batch. They keep the source, and steady noise, from being forgotten."""

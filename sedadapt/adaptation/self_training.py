@@ -12,10 +12,10 @@ from sedadapt.adaptation.problem import Problem
 from sedadapt.adaptation.remix import TARGET_EXAMPLES, Examples, retrained
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import mixed, reverberated, stacked
+from sedadapt.training.features import LabelledTape
 from sedadapt.training.loop import Arrays, Batches, Job
 from sedadapt.training.scoring import best_thresholds, f1_scores, frame_scores
 from sedadapt.training.supervised import BATCH_EXAMPLES
-from sedadapt.training.tape import LabelledTape
 
 _REMIXED_EXAMPLES = 6
 

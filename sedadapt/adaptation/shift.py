@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from sedadapt.models.frontend import POWER_FLOOR
 from sedadapt.training.augment import Batch, decibels, varied
-from sedadapt.training.tape import LabelledTape, Tape
+from sedadapt.training.features import LabelledTape, Tape
 
 BLOCK_FRAMES = 750
 """The background is taken to be steady over so many frames."""

@@ -55,7 +55,7 @@ def benchmark(
 
     Trains on each source, adapts to each target without its labels, and writes tables in Markdown and CSV.
     """
-    from sedadapt.workflows.benchmark_splits import chosen_pairs, named_splits
+    from sedadapt.benchmarking.splits import chosen_pairs, named_splits
 
     if malformed := [each for each in split or () if "=" not in each]:
         raise InputError(f"expected --split ROLE=SPLIT, such as test=validation; got {malformed[0]!r}")

@@ -14,7 +14,7 @@ from sedadapt.errors import InputError
 
 if TYPE_CHECKING:
     from sedadapt.models.detector import Detector
-    from sedadapt.workflows.resolve import Data
+    from sedadapt.workflows.inputs import Data
 
 _LABELLED = "A folder of audio with labels, a folder of class folders of clips, or tfds:NAME/CONFIG:SPLIT."
 Source = Annotated[str, typer.Option(metavar="DATA", help=f"Labelled source audio. {_LABELLED}")]
@@ -194,7 +194,7 @@ def adapt(
 
 def _opened(out: Path, **given: str | None) -> "dict[str, Data | None]":
     from sedadapt.outputs import require_new
-    from sedadapt.workflows.resolve import opened
+    from sedadapt.workflows.inputs import opened
 
     require_new(out)
     return {name: opened(data, labels=name != "target") for name, data in given.items()}

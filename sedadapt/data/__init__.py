@@ -1,1 +1,1 @@
-"""Recordings and domains, the soundscape mixer and the demo's synthesiser."""
+"""Domains, folders, splits and class maps."""

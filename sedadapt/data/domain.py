@@ -1,11 +1,11 @@
 """A domain is a set of recordings, the same type whether it came from a folder, from TFDS or from memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from sedadapt.events import Event, Labels
+from sedadapt.events import Event, Labels, Marks
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,17 @@ class Domain:
 
 @dataclass(frozen=True)
 class LabelledDomain:
-    """Recordings with the events of each, by recording name."""
+    """Recordings with the events of each, by recording name, and ``marks`` where those are not the whole truth."""
 
     name: str
     recordings: tuple[Recording, ...]
     labels: Labels
+    marks: Marks = field(default_factory=dict)
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return tuple(sorted({event.label for events in self.labels.values() for event in events}))
+        timed = {event.label for events in self.labels.values() for event in events}
+        return tuple(sorted(timed | {mark.label for marks in self.marks.values() for mark in marks if mark.label}))
 
     def __iter__(self) -> Iterator[tuple[Recording, list[Event]]]:
         return ((recording, self.labels[recording.name]) for recording in self.recordings)

@@ -8,7 +8,7 @@ from keras import layers
 
 from sedadapt.errors import InputError
 from sedadapt.models.frontend import FrontEnd
-from sedadapt.models.memory import Past
+from sedadapt.models.streaming import Past
 
 DEFAULT_FRONT_END = FrontEnd(
     sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=7400

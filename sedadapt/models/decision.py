@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sedadapt.models.memory import Past
+from sedadapt.models.streaming import Past
 
 SMOOTHING_FRAMES = 5
 """The longest moving average. Every class is delayed by half of it."""

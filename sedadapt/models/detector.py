@@ -13,7 +13,7 @@ from sedadapt.events import Timing
 from sedadapt.models.architectures import Architecture, hops_per_frame
 from sedadapt.models.decision import Decision
 from sedadapt.models.frontend import FrontEnd, LogMel, MelPower
-from sedadapt.models.memory import Past, remembering
+from sedadapt.models.streaming import Past, remembering
 
 STREAM_CHUNK_FRAMES = 8
 

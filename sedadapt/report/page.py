@@ -11,10 +11,10 @@ import jinja2
 import numpy as np
 from matplotlib.image import imsave
 
-from sedadapt.data.diagnosis import Diagnosis, hz_text, sample_text
 from sedadapt.data.domain import Domain
-from sedadapt.data.profile import Profile
 from sedadapt.data.sampling import Excerpt
+from sedadapt.diagnosis.findings import Diagnosis, hz_text, sample_text
+from sedadapt.diagnosis.profile import Profile
 from sedadapt.metrics import Scores
 from sedadapt.models.detector import Detector
 from sedadapt.outputs import new_file

@@ -13,8 +13,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sedadapt.data.diagnosis import Diagnosis, hz_text
-from sedadapt.data.profile import CENTRES_HZ, SILENCE_DB
+from sedadapt.diagnosis.findings import Diagnosis, hz_text
+from sedadapt.diagnosis.profile import CENTRES_HZ, SILENCE_DB
 from sedadapt.events import Event
 from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram, runs
 

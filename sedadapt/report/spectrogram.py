@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sedadapt.data.profile import band_power, decibels
+from sedadapt.diagnosis.profile import band_power, decibels
 
 COLOUR_MAP = "magma"
 

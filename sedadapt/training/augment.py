@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sedadapt.models.detector import Detector
-from sedadapt.training.tape import LabelledTape, Tape, white_noise
+from sedadapt.training.features import LabelledTape, Tape, white_noise
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from sedadapt.models.decision import SMOOTHING_FRAMES
 from sedadapt.models.detector import Detector
-from sedadapt.training.tape import LabelledTape, Tape, white_noise
+from sedadapt.training.features import LabelledTape, Tape, white_noise
 
 THRESHOLDS = expit(np.linspace(-2, 5, 71))
 """What calibration chooses among: 0.12 to 0.993."""

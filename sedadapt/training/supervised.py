@@ -10,9 +10,9 @@ import tensorflow as tf
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import Batch, source_examples
 from sedadapt.training.distribution import pooled, replicas
+from sedadapt.training.features import LabelledTape
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.scoring import calibrate, class_f1, f1_scores, frame_scores
-from sedadapt.training.tape import LabelledTape
 
 log = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.distribution import Strategy, distributed
+from sedadapt.training.features import labelled_tape, unlabelled_tape
 from sedadapt.training.loop import Job
-from sedadapt.training.tape import labelled_tape, unlabelled_tape
-from sedadapt.workflows.jobs import detector_of, resumable
-from sedadapt.workflows.resolve import Data, labelled, source_and_validation, unlabelled
+from sedadapt.training.resuming import resumable
+from sedadapt.workflows.inputs import Data, detector_of, labelled, source_and_validation, unlabelled
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,9 @@ from itertools import product
 from pathlib import Path
 
 from sedadapt.adaptation.methods import Chain, Methods, chain_of, total_steps
+from sedadapt.benchmarking.cache import OVERALL, Cell, Figures, always_on, cell, turn
+from sedadapt.benchmarking.splits import Places, Splits, chosen_pairs, named_splits
+from sedadapt.benchmarking.tables import Benchmark, Trial
 from sedadapt.errors import InputError, OutputError
 from sedadapt.models.architectures import Architecture, architecture
 from sedadapt.models.detector import Detector
@@ -17,9 +20,6 @@ from sedadapt.progress import Progress, no_progress
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import TRAINING_STEPS
 from sedadapt.workflows.adapt import adapt
-from sedadapt.workflows.benchmark_cache import OVERALL, Cell, Figures, always_on, cell, turn
-from sedadapt.workflows.benchmark_splits import Places, Splits, chosen_pairs, named_splits
-from sedadapt.workflows.benchmark_tables import Benchmark, Trial
 from sedadapt.workflows.train import train
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,7 @@ import numpy as np
 from sedadapt.errors import InputError
 from sedadapt.progress import Progress, no_progress
 from sedadapt.runtime.loop import stream_scores
-from sedadapt.workflows.resolve import Data, unlabelled
-from sedadapt.workflows.sources import Model, engine_of
+from sedadapt.workflows.inputs import Data, Model, engine_of, unlabelled
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from sedadapt.data.synthetic import synthetic_domain
 from sedadapt.metrics import Scores, segment_scores
+from sedadapt.mixing.synthetic import synthetic_domain
 from sedadapt.outputs import require_new
 from sedadapt.progress import Progress, no_progress
 from sedadapt.report.page import REPORT_FILE

@@ -15,12 +15,12 @@ from sedadapt.formats import AudioFile, FrameScores, require_format, score_files
 from sedadapt.formats.names import listing
 from sedadapt.outputs import new_folder, require_new, work_folder
 from sedadapt.progress import Progress, no_progress
+from sedadapt.report.pictures import draw, new_pictures
 from sedadapt.runtime.loop import stream_scores
-from sedadapt.workflows.batch import Outcome, Task, opened, run_tasks
+from sedadapt.scanning.resuming import Journal, clear_if_published, note_publishing
+from sedadapt.scanning.workers import Outcome, Task, opened, run_tasks
 from sedadapt.workflows.convert import format_of
-from sedadapt.workflows.journal import Journal, clear_if_published, note_publishing
-from sedadapt.workflows.pictures import draw, new_pictures
-from sedadapt.workflows.sources import Audio, Model, Source, engine_of, named_sources
+from sedadapt.workflows.inputs import Audio, Model, Source, engine_of, named_sources
 
 log = logging.getLogger(__name__)
 

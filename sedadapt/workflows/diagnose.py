@@ -1,10 +1,10 @@
 """``diagnose``: what differs between two domains."""
 
-from sedadapt.data.diagnosis import Diagnosis
-from sedadapt.data.profile import EDGES_HZ, Profile
+from sedadapt.diagnosis.findings import Diagnosis
+from sedadapt.diagnosis.profile import EDGES_HZ, Profile
 from sedadapt.errors import InputError
 from sedadapt.progress import Progress, no_progress
-from sedadapt.workflows.resolve import Data, unlabelled
+from sedadapt.workflows.inputs import Data, unlabelled
 
 
 def diagnose(source: Data, target: Data, *, max_hz: float | None = None, progress: Progress = no_progress) -> Diagnosis:

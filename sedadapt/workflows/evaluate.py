@@ -19,7 +19,7 @@ from sedadapt.formats.reading import find_label_files, read_label_folder
 from sedadapt.formats.tidy import merge_overlaps, one_spelling
 from sedadapt.metrics.scores import classes_of
 from sedadapt.progress import Progress, no_progress
-from sedadapt.workflows.resolve import is_tfds, labelled
+from sedadapt.workflows.inputs import is_tfds, labelled
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,7 @@ from sedadapt.errors import InputError
 from sedadapt.models.detector import Detector
 from sedadapt.outputs import new_folder, require_new
 from sedadapt.progress import Progress, no_progress
-from sedadapt.workflows.jobs import detector_of
-from sedadapt.workflows.resolve import Data, unlabelled
+from sedadapt.workflows.inputs import Data, detector_of, unlabelled
 
 
 def export(

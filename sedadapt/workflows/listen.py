@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from sedadapt.errors import InputError
-from sedadapt.runtime.capture import microphone, pcm
+from sedadapt.live.capture import microphone, pcm
+from sedadapt.workflows.inputs import Model, engine_of
 from sedadapt.workflows.listener import Listener, LiveEvent
-from sedadapt.workflows.sources import Model, engine_of
 
 log = logging.getLogger(__name__)
 

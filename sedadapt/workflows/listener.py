@@ -11,10 +11,10 @@ import soxr
 
 from sedadapt.audio import MAX_AMPLITUDE, from_pcm16, require_supported
 from sedadapt.errors import InputError
-from sedadapt.runtime.clips import ClipSaver
-from sedadapt.runtime.clock import WallClock
+from sedadapt.live.clips import ClipSaver
+from sedadapt.live.clock import WallClock
 from sedadapt.runtime.loop import Onset, Stream, Update
-from sedadapt.workflows.sources import Model, engine_of
+from sedadapt.workflows.inputs import Model, engine_of
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from sedadapt.audio import find_audio, probe, read_audio, write_wav
-from sedadapt.data.backgrounds import find_backgrounds, split_backgrounds
-from sedadapt.data.clips import find_clips, read_clips, split_clips
 from sedadapt.data.domain import Recording
 from sedadapt.data.memory import memory_recording
-from sedadapt.data.mixer import Recipe, soundscapes
 from sedadapt.data.splitting import SPLIT_SHARES
 from sedadapt.errors import InputError
 from sedadapt.formats import write_labels
+from sedadapt.mixing.backgrounds import find_backgrounds, split_backgrounds
+from sedadapt.mixing.clips import find_clips, read_clips, split_clips
+from sedadapt.mixing.mixer import Recipe, soundscapes
 from sedadapt.outputs import new_folder, require_new
 from sedadapt.progress import Progress, no_progress
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from sedadapt.audio import write_wav
-from sedadapt.data.choosing import clip_activity, most_useful
 from sedadapt.data.domain import Recording
 from sedadapt.data.memory import read_spans
 from sedadapt.data.splitting import events_between
@@ -18,9 +17,9 @@ from sedadapt.formats import write_labels
 from sedadapt.formats.names import files_for
 from sedadapt.outputs import new_folder, require_new
 from sedadapt.progress import Progress, no_progress
+from sedadapt.reviewing.choosing import clip_activity, most_useful
 from sedadapt.runtime.loop import updates
-from sedadapt.workflows.resolve import Data, unlabelled
-from sedadapt.workflows.sources import Model, engine_of
+from sedadapt.workflows.inputs import Data, Model, engine_of, unlabelled
 
 
 @dataclass(frozen=True)

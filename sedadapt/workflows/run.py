@@ -14,10 +14,10 @@ from sedadapt.progress import Progress, no_progress
 from sedadapt.report.page import REPORT_FILE, Report
 from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.loop import Job, require_steps
+from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
 from sedadapt.workflows.adapt import problem_of
-from sedadapt.workflows.jobs import resumable
-from sedadapt.workflows.resolve import Data, source_and_validation, unlabelled
+from sedadapt.workflows.inputs import Data, source_and_validation, unlabelled
 from sedadapt.workflows.train import untrained
 
 

@@ -11,11 +11,11 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.distribution import Strategy, distributed
+from sedadapt.training.features import labelled_tape
 from sedadapt.training.loop import Job, require_steps
+from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
-from sedadapt.training.tape import labelled_tape
-from sedadapt.workflows.jobs import resumable
-from sedadapt.workflows.resolve import Data, source_and_validation
+from sedadapt.workflows.inputs import Data, source_and_validation
 
 MAX_CLASSES = 1000
 

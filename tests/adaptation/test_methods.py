@@ -10,9 +10,9 @@ from sedadapt.adaptation.shift import Channel, quiet_stretches
 from sedadapt.data.domain import Domain
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
+from sedadapt.training.features import Tape, labelled_tape
 from sedadapt.training.loop import Job
 from sedadapt.training.scoring import class_f1
-from sedadapt.training.tape import Tape, labelled_tape
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import tensorflow_datasets as tfds
 
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
-from sedadapt.workflows.resolve import labelled, source_and_validation, unlabelled
+from sedadapt.workflows.inputs import labelled, source_and_validation, unlabelled
 from tests.builders import miniatures
 from tests.builders.miniatures import DEVELOPMENT, TUT_CLASSES, VOICE_CLASSES, events_of, scene
 from tfds_builders.paired_devices.alignment import lag_seconds

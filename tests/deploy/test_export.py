@@ -24,7 +24,7 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd, MelPower
 from sedadapt.runtime.lite import lite_engine, load_lite
 from sedadapt.runtime.loop import Stream, stream_scores
-from sedadapt.workflows import sources
+from sedadapt.workflows import inputs
 
 STORED = Path(__file__).parents[1] / "runtime" / "stored"
 
@@ -103,9 +103,9 @@ def test_a_model_folder_and_its_tflite_find_the_same_events(exported, model, wav
 
 
 def test_a_large_job_exports_a_model_folder_for_itself(exported, detector, wav, monkeypatch):
-    monkeypatch.setattr(sources, "_WORTH_EXPORTING_BYTES", wav.stat().st_size)
+    monkeypatch.setattr(inputs, "_WORTH_EXPORTING_BYTES", wav.stat().st_size)
     monkeypatch.setattr(deploy, "export_detector", lambda *_: exported)
-    assert sources.engine_of(detector, audio=[wav, wav]).long_step
+    assert inputs.engine_of(detector, audio=[wav, wav]).long_step
 
 
 def test_the_saved_model_needs_only_tensorflow(exported, audio, expected):

@@ -13,10 +13,10 @@ from sedadapt.models.decision import Decision
 from sedadapt.models.detector import Detector, tf
 from sedadapt.models.discriminators import acrnn_discriminator, voice_discriminator
 from sedadapt.models.frontend import MelPower
-from sedadapt.models.memory import OneWayGRU, remembering
 from sedadapt.models.store import load_detector, save_detector
+from sedadapt.models.streaming import OneWayGRU, remembering
+from sedadapt.training.features import Tape, mel_power
 from sedadapt.training.scoring import frame_scores
-from sedadapt.training.tape import Tape, mel_power
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, (1, 40000)).astype(np.float32)
 

@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 
 import sedadapt
-from sedadapt.data.synthetic import synthetic_domain
 from sedadapt.errors import ClusterError
+from sedadapt.mixing.synthetic import synthetic_domain
 from sedadapt.workflows.run import run as run_job
 
 # isort: split

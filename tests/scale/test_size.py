@@ -7,7 +7,7 @@ import sedadapt
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
-from sedadapt.training.tape import labelled_tape, mel_power, unlabelled_tape
+from sedadapt.training.features import labelled_tape, mel_power, unlabelled_tape
 
 RATE = 16000
 

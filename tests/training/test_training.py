@@ -9,8 +9,8 @@ from sedadapt.data.domain import Domain
 from sedadapt.data.memory import memory_recording
 from sedadapt.metrics import segment_scores
 from sedadapt.training.augment import Batch, cut, mixed
+from sedadapt.training.features import LabelledTape
 from sedadapt.training.scoring import THRESHOLDS, f1_scores
-from sedadapt.training.tape import LabelledTape
 
 
 def test_a_trained_detector_finds_unseen_events_in_their_place(tone_detector, tone_domain):

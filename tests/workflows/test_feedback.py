@@ -5,11 +5,11 @@ import pytest
 
 import sedadapt
 from sedadapt.audio import read_audio
-from sedadapt.data.choosing import most_useful
 from sedadapt.data.domain import Domain
 from sedadapt.data.folders import labelled_folder
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
+from sedadapt.reviewing.choosing import most_useful
 
 TFLITE = Path(__file__).parents[1] / "runtime" / "stored" / "detector.tflite"
 

@@ -109,7 +109,7 @@ def test_commands_refuse_bad_paths_before_tensorflow_loads(folders, tmp_path, mo
 def test_help_and_import_need_no_tensorflow():
     program = (
         "import sys, sedadapt.cli; assert 'numpy' not in sys.modules;"
-        "import sedadapt.workflows.benchmark_splits, sedadapt.formats.model_folder;"
+        "import sedadapt.benchmarking.splits, sedadapt.formats.model_folder;"
         "assert 'tensorflow' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

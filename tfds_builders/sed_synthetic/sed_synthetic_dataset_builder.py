@@ -1,6 +1,6 @@
 """The demo's synthetic domains."""
 
-from sedadapt.data.synthetic import CLASSES, SAMPLE_RATE, synthetic_domain
+from sedadapt.mixing.synthetic import CLASSES, SAMPLE_RATE, synthetic_domain
 from tfds_builders.base import Example, SedBuilder, configs
 from tfds_builders.sources import Sources
 

@@ -13,8 +13,8 @@ from sedadapt.deploy import export_detector
 from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd
-from sedadapt.models.memory import Past
 from sedadapt.models.store import save_detector
+from sedadapt.models.streaming import Past
 
 FRONT_END = FrontEnd(sample_rate=16000, window_samples=512, hop_samples=320, bands=24, mel_min_hz=62.5, mel_max_hz=8000)
 LOOK_AHEAD_FRAMES = 8

@@ -1,0 +1,1 @@
+"""Live audio: capture, the clock and clips. Nothing here imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""Soundscapes from clips and backgrounds, and the demo's synthesiser."""

@@ -1,0 +1,1 @@
+"""Asking a person about detections, and keeping the answers."""

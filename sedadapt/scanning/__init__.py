@@ -1,0 +1,1 @@
+"""Files to events: parts, workers and resuming. Nothing here imports TensorFlow."""
