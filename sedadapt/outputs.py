@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,21 +13,31 @@ from filelock import FileLock, Timeout
 
 from sedadapt.errors import InputError, OutputError
 
+STANDARD_OUTPUT = Path("-")
+
 _JOB = ".job.json"
 _LOCK = ".lock"
 
 
-def require_new(out: Path) -> None:
-    """Refuse a path that already holds something."""
-    if os.path.lexists(out):
+def require_name(out: Path) -> None:
+    """Refuse ``-``, which no file should be called."""
+    if out == STANDARD_OUTPUT:
+        raise OutputError("-: this result cannot go to standard output; give it a name")
+
+
+def require_new(out: Path, *, replace: bool = False) -> None:
+    """Refuse a path that already holds something, or with ``replace``, one that holds a folder."""
+    require_name(out)
+    if out.name in ("", "..") or (replace and out.is_dir()):
+        raise OutputError(f"{out}: is a folder that already exists; give a new name, such as {out / 'result'}")
+    if not replace and os.path.lexists(out):
         raise OutputError(f"{out}: already exists; choose another name or remove it")
 
 
 @contextmanager
 def new_file(out: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a path to write, which becomes ``out`` if the block succeeds and is removed if it does not."""
-    if not replace:
-        require_new(out)
+    require_new(out, replace=replace)
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(f".{out.stem}.partial{out.suffix}")
     try:
@@ -91,6 +103,21 @@ def new_folder(out: Path, *, job: object = None) -> Iterator[Path]:
         yield result
         require_new(out)
         result.rename(out)
+
+
+@contextmanager
+def file_or_standard_output(out: Path) -> Iterator[Path]:
+    """Yield ``out``, or for ``-`` a temporary path whose content is printed if the block succeeds."""
+    if out != STANDARD_OUTPUT:
+        yield out
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        yield (path := Path(folder, "standard output.tsv"))
+        if path.is_dir():
+            raise OutputError("-: this format needs a file for each recording; give --out a folder's name")
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        sys.stdout.flush()
 
 
 def _named(error: OSError, out: Path) -> OutputError:

@@ -1,10 +1,12 @@
 """Bringing label sets that name their classes differently into one."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.errors import InputError
+from sedadapt.events import Mark
 
 
 @dataclass(frozen=True)
@@ -30,4 +32,14 @@ class ClassMap:
             name: [replace(event, label=label) for event in events if (label := self(event.label))]
             for name, events in domain.labels.items()
         }
-        return replace(domain, labels=labels)
+        joined = Counter(map(self, domain.classes))
+
+        def holds(mark: Mark) -> bool:
+            """That one class is absent says nothing of another that it is joined with."""
+            return mark.label is None or (bool(new := self(mark.label)) and (mark.value != 0 or joined[new] == 1))
+
+        marks = {
+            name: [replace(mark, label=mark.label and self(mark.label)) for mark in filter(holds, own)]
+            for name, own in domain.marks.items()
+        }
+        return replace(domain, labels=labels, marks=marks)

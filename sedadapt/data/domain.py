@@ -1,6 +1,7 @@
 """A domain is a set of recordings, the same type whether it came from a folder, from TFDS or from memory."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -61,6 +62,18 @@ class LabelledDomain:
 
     def __iter__(self) -> Iterator[tuple[Recording, list[Event]]]:
         return ((recording, self.labels[recording.name]) for recording in self.recordings)
+
+    def examples(self, name: str | None = None) -> Counter[str]:
+        """How many events and tags each class has, in one recording or in all."""
+        names = self.labels if name is None else [name]
+        tags = (mark.label for each in names for mark in self.marks.get(each, ()) if mark.tag and mark.label)
+        return Counter(event.label for each in names for event in self.labels[each]) + Counter(tags)
+
+    def only(self, names: Collection[str]) -> "LabelledDomain":
+        """The recordings of these names, with their events and marks."""
+        kept = tuple(recording for recording in self.recordings if recording.name in names)
+        marks = {name: marks for name, marks in self.marks.items() if name in names}
+        return LabelledDomain(self.name, kept, {each.name: self.labels[each.name] for each in kept}, marks)
 
     def unlabelled(self) -> Domain:
         return Domain(self.name, self.recordings)

@@ -1,8 +1,8 @@
 """Dividing data so that no source recording is on two sides and every class is on each."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ import numpy as np
 from sedadapt.data.domain import LabelledDomain, Recording
 from sedadapt.data.memory import excerpt
 from sedadapt.errors import InputError
-from sedadapt.events import Event
+from sedadapt.events import Event, Mark
 
 logger = logging.getLogger(__name__)
 
@@ -65,12 +65,9 @@ def split_groups(groups: Mapping[str, Mapping], shares: Mapping[str, float], *, 
 
 def split_recordings(domain: LabelledDomain, shares: Mapping[str, float], *, seed: int) -> dict[str, LabelledDomain]:
     """Divide a domain's whole recordings, as :func:`split_groups` does. With too few, some splits are empty."""
-    groups = {
-        recording.name: {_DURATION: recording.duration_seconds, **Counter(event.label for event in events)}
-        for recording, events in domain
-    }
+    groups = {each.name: {_DURATION: each.duration_seconds, **domain.examples(each.name)} for each in domain.recordings}
     homes = split_groups(groups, shares, seed=seed)
-    return {split: _domain(domain.name, [pair for pair in domain if homes[pair[0].name] == split]) for split in shares}
+    return {split: domain.only({name for name, home in homes.items() if home == split}) for split in shares}
 
 
 def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, LabelledDomain]:
@@ -78,21 +75,19 @@ def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, Lab
 
     Recordings stay whole, unless that leaves a class out of validation or takes far more than a fifth.
     """
-    if not domain.classes:
+    if not (counts := domain.examples()):
         raise InputError(f"{domain.name}: its labels hold no events")
     training, validation = split_recordings(domain, TRAINING_SHARES, seed=seed).values()
-    counts = Counter(event.label for events in domain.labels.values() for event in events)
-    missing = {label for label in training.classes if label not in validation.classes and counts[label] > 1}
-    to_cut = {name for name, events in domain.labels.items() if any(event.label in missing for event in events)}
+    missing = {label for label in counts.keys() - validation.examples().keys() if counts[label] > 1}
+    to_cut = {name for name in domain.labels if missing & domain.examples(name).keys()}
     seconds = validation.unlabelled().duration_seconds
-    if not validation.classes or seconds > _MOST_SET_ASIDE * domain.unlabelled().duration_seconds:
+    if not validation.examples() or seconds > _MOST_SET_ASIDE * domain.unlabelled().duration_seconds:
         to_cut = set(domain.labels)
     if to_cut:
-        parts = [part for whole in domain for part in (_parts(*whole) if whole[0].name in to_cut else [whole])]
-        training, validation = split_recordings(_domain(domain.name, parts), TRAINING_SHARES, seed=seed).values()
-    if not validation.classes:
+        training, validation = split_recordings(_in_parts(domain, to_cut), TRAINING_SHARES, seed=seed).values()
+    if not validation.examples():
         raise InputError(f"{domain.name}: has too few events to set some aside; add more, or give validation data")
-    if unchecked := sorted(set(training.classes) - set(validation.classes)):
+    if unchecked := sorted(counts.keys() - validation.examples().keys()):
         logger.warning("%s: too few events to set aside for validation: %s", domain.name, ", ".join(unchecked))
     return training, validation
 
@@ -106,22 +101,53 @@ def events_between(events: list[Event], start: float, end: float) -> list[Event]
     ]
 
 
-def _domain(name: str, pairs: Sequence[tuple[Recording, list[Event]]]) -> LabelledDomain:
-    labels = {recording.name: events for recording, events in pairs}
-    return LabelledDomain(name, tuple(recording for recording, _ in pairs), labels)
+def marks_between(marks: list[Mark], start: float, end: float) -> list[Mark]:
+    """The marks of an excerpt, as in :func:`events_between`. A part of a tagged stretch is only unknown."""
+    return [
+        replace(
+            mark,
+            start_seconds=max(0, mark.start_seconds - start),
+            end_seconds=min(mark.end_seconds, end) - start,
+            tag=mark.tag and start <= mark.start_seconds and mark.end_seconds <= end,
+        )
+        for mark in marks
+        if start <= mark.start_seconds < end or mark.start_seconds < start < mark.end_seconds
+    ]
 
 
-def _parts(recording: Recording, events: list[Event]) -> Iterator[tuple[Recording, list[Event]]]:
-    """Cut a recording into about equal parts, between events where there is a pause nearby."""
-    step, pauses, sounding_until = recording.duration_seconds / _PARTS, [], 0.0
-    for onset, offset in sorted([(e.onset_seconds, e.offset_seconds) for e in events] + [(np.inf, np.inf)]):
-        if onset >= sounding_until:
+def _in_parts(domain: LabelledDomain, names: Collection[str]) -> LabelledDomain:
+    """The domain with the recordings of these names cut into parts."""
+    recordings, labels, marks = [], {}, {}
+    for whole, events in domain:
+        own = domain.marks.get(whole.name, [])
+        edges = _edges(whole, events, own) if whole.name in names else [0, math.inf]
+        for start, end in pairwise(edges):
+            recordings.append(part := excerpt(whole, start, min(end, whole.duration_seconds)) if edges[2:] else whole)
+            labels[part.name] = events_between(events, start, end)
+            if inside := marks_between(own, start, end):
+                marks[part.name] = inside
+    return LabelledDomain(domain.name, tuple(recordings), labels, marks)
+
+
+def _edges(recording: Recording, events: list[Event], marks: list[Mark]) -> list[float]:
+    """Where to cut a recording into parts that are about equal in what is known of them.
+
+    A cut is between events where there is a pause nearby, and never in a tagged stretch.
+    """
+    tags = [(mark.start_seconds, mark.end_seconds) for mark in marks if mark.tag]
+    spans = [(event.onset_seconds, event.offset_seconds) for event in events] + tags
+    pauses, sounding_until = [], 0.0
+    for onset, offset in [*sorted(spans), (math.inf, math.inf)]:
+        if onset >= sounding_until < math.inf:
             margin = min(0.1, (onset - sounding_until) / 2)
             pauses.append((sounding_until + margin, onset - margin))
         sounding_until = max(sounding_until, offset)
-    cuts = []
-    for ideal in (step * index for index in range(1, _PARTS)):
+    first, last = 0.0, recording.duration_seconds
+    if Mark() in marks and (known := spans + [(m.start_seconds, m.end_seconds) for m in marks if m.value is not None]):
+        first, last = min(start for start, _ in known), min(last, max(end for _, end in known))
+    step, cuts = (last - first) / _PARTS, set()
+    for ideal in (first + step * index for index in range(1, _PARTS)):
         nearest = min((min(max(ideal, start), end) for start, end in pauses), key=lambda time: abs(time - ideal))
-        cuts.append(nearest if abs(nearest - ideal) < 0.45 * step else ideal)
-    for start, end in pairwise([0.0, *cuts, recording.duration_seconds]):
-        yield excerpt(recording, start, end), events_between(events, start, end)
+        tagged = any(start < ideal < end for start, end in tags)
+        cuts.add(nearest if tagged or abs(nearest - ideal) < 0.45 * step else ideal)
+    return [0, *sorted(time for time in cuts if 0 < time < recording.duration_seconds), math.inf]

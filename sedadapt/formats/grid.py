@@ -11,11 +11,12 @@ from pathlib import Path
 
 from sedadapt.errors import InputError
 from sedadapt.formats.names import has_audio_suffix, listing
-from sedadapt.formats.text import as_cell, located, number, shown
+from sedadapt.formats.text import located, number, shown
 
 log = logging.getLogger(__name__)
 
 _TITLE_LINES = 100
+_AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}")
 # The headings of each role, as heading_key gives them. The first one present wins.
 _HEADINGS = {
     role: headings.split()
@@ -48,7 +49,9 @@ class Grid:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank or a repeat of the header, with its line number."""
-        quoting = '"' in self.text and (self.separator != "\t" or self._quotes_pair_up())
+        quoting = '"' in self.text and (
+            self.separator != "\t" or (not _AUDACITY.match(self.text) and self._quotes_pair_up())
+        )
         reader = _reader(self._lines(), self.separator, quoting)
         line = self.skipped_lines + 1
         try:
@@ -122,13 +125,6 @@ def find_grid(path: Path, text: str) -> Grid | None:
 def heading_key(heading: str) -> str:
     """A heading without case, spaces, punctuation or a unit of seconds."""
     return re.sub(r"[\W_]+(s|secs?|seconds?)\W*$|[\W_]", "", heading[:99].casefold())
-
-
-def write_grid(path: Path, rows: Iterable[Iterable[str]]) -> None:
-    """Write tab-separated rows, in which no cell is a spreadsheet formula."""
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        cells = ([as_cell(cell).replace("\r", "\n") for cell in row] for row in rows)  # csv quotes only the latter.
-        csv.writer(file, delimiter="\t", lineterminator="\n").writerows(cells)
 
 
 def _reader(lines: Iterable[str], separator: str, quoting: bool) -> "csv._reader":  # type: ignore[name-defined]

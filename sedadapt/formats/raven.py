@@ -1,26 +1,13 @@
 """Raven's selection tables, for one recording or for a sequence of them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import replace
 
 from sedadapt.errors import InputError
-from sedadapt.events import Event, Labels
 from sedadapt.formats.entries import Entry, event_of, value_of
-from sedadapt.formats.grid import Grid, heading_key, write_grid
-from sedadapt.formats.table import event_cells, records, row_event
-from sedadapt.formats.text import class_name, from_cell, located, number, seconds_text, shown
-
-_UNKNOWN_HIGH_HZ = 22050
-
-
-@dataclass(frozen=True)
-class AudioFile:
-    """What a Raven table has to know of a recording. The duration must be exact, as later times add it up."""
-
-    path: Path
-    duration_seconds: float
-    sample_rate: int
+from sedadapt.formats.grid import Grid, heading_key
+from sedadapt.formats.table import records, row_event
+from sedadapt.formats.text import class_name, from_cell, located, number, shown
 
 
 def is_raven(grid: Grid) -> bool:
@@ -74,24 +61,3 @@ def _selections(grid: Grid) -> list[tuple[int, dict[str, str]]]:
 
 def _agree(first: str, second: str) -> bool:
     return not first or not second or class_name(first).casefold() == class_name(second).casefold()
-
-
-def write_raven(path: Path, labels: Labels, audio: Mapping[str, AudioFile]) -> None:
-    """One table. Begin and End Time run on from one recording to the next, as Raven's file sequences need."""
-    confident = any(event.confidence is not None for events in labels.values() for event in events)
-
-    def cells(event: Event, name: str, start: float) -> list[str]:
-        onset, _, label, confidence = event_cells(event)
-        file = audio.get(name)
-        high_hz = file.sample_rate / 2 if file else _UNKNOWN_HIGH_HZ
-        times = (seconds_text(start + time) for time in (event.onset_seconds, event.offset_seconds))
-        place = str(file.path.absolute()) if file else name
-        return ["Spectrogram 1", "1", *times, "0.0", f"{high_hz:.1f}", place, onset, label, *[confidence] * confident]
-
-    rows, start = [], 0.0
-    for name, events in labels.items():
-        rows += [cells(event, name, start) for event in events]
-        start += audio[name].duration_seconds if name in audio else 0
-    header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"]
-    header += ["Begin Path", "File Offset (s)", "Annotation", *["Confidence"] * confident]
-    write_grid(path, [header, *([str(selection), *row] for selection, row in enumerate(rows, 1))])

@@ -11,9 +11,9 @@ import numpy as np
 
 from sedadapt.errors import InputError
 from sedadapt.events import Timing
-from sedadapt.formats.grid import write_grid
 from sedadapt.formats.names import files_for
 from sedadapt.formats.text import class_name, from_cell, shown
+from sedadapt.formats.writing import write_grid
 
 
 @dataclass(frozen=True, eq=False)

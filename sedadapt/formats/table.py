@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from sedadapt.errors import InputError
-from sedadapt.events import Event, Labels
+from sedadapt.events import Event
 from sedadapt.formats.entries import Entry, event_of, value_of
-from sedadapt.formats.grid import Grid, write_grid
-from sedadapt.formats.text import NotLabelsError, from_cell, located, number, seconds_text, shown
+from sedadapt.formats.grid import Grid
+from sedadapt.formats.text import NotLabelsError, from_cell, located, number, shown
 
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -74,23 +73,3 @@ def _fitted(grid: Grid, cells: list[str]) -> list[str]:
         )
         raise InputError(f"expected at most {width} columns, got {len(cells)}; {hint}")
     return cells
-
-
-def write_table(path: Path, labels: Labels) -> None:
-    """DCASE's TSV, with a column of confidences if any event has one."""
-    width = 4 + any(event.confidence is not None for events in labels.values() for event in events)
-
-    def rows() -> Iterator[list[str]]:
-        yield ["filename", "onset", "offset", "event_label", "confidence"][:width]
-        for name, events in labels.items():
-            yield from ([name, *event_cells(event)][:width] for event in events)
-            if not events:
-                yield [name, "", "", "", ""][:width]
-
-    write_grid(path, rows())
-
-
-def event_cells(event: Event) -> list[str]:
-    """Onset, offset, label and confidence."""
-    confidence = "" if event.confidence is None else f"{event.confidence:.4f}"
-    return [seconds_text(event.onset_seconds), seconds_text(event.offset_seconds), event.label, confidence]

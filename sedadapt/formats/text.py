@@ -18,6 +18,7 @@ _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(?:s|se
 _GROUPED = re.compile(r"\d{1,3}(?:([,.' \u00a0\u202f])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 _FORMULA = re.compile(r"'*[=+\-@\s]")
+_DASHED_NAME = re.compile(r"(?=.*(?:_|\.[A-Za-z]\w*$))-[\w ./-]+")
 
 
 class NotLabelsError(InputError):
@@ -77,8 +78,11 @@ def class_name(text: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula. :func:`from_cell` undoes it."""
-    return f"'{text}" if _FORMULA.match(text) else text
+    """Text that a spreadsheet will not run as a formula. :func:`from_cell` undoes it.
+
+    A name such as DESED's ``-5xOcMJpTUk_70.000_80.000.wav`` can call nothing, and stays as other scorers need it.
+    """
+    return f"'{text}" if _FORMULA.match(text) and not _DASHED_NAME.fullmatch(text) else text
 
 
 def from_cell(cell: str) -> str:

@@ -1,21 +1,41 @@
 """Writes labels in the format asked for, whole or not at all."""
 
+import csv
+import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from sedadapt.errors import InputError
-from sedadapt.events import Labels
-from sedadapt.formats.audacity import write_audacity
-from sedadapt.formats.jsonl import write_jsonl
+from sedadapt.events import Event, Labels
 from sedadapt.formats.names import files_for
-from sedadapt.formats.raven import AudioFile, write_raven
-from sedadapt.formats.table import write_table
+from sedadapt.formats.text import as_cell, seconds_text
 from sedadapt.outputs import new_file, new_folder
 
 log = logging.getLogger(__name__)
 
-FORMATS = ("tsv", "audacity", "raven", "jsonl")
+FORMATS = ("tsv", "csv", "audacity", "raven", "jsonl")
+_ENDINGS = {".selections.txt": "raven", ".txt": "audacity", ".tsv": "tsv", ".csv": "csv", ".jsonl": "jsonl"}
+_COLUMNS = ("filename", "onset", "offset", "event_label", "confidence")
+_UNKNOWN_HIGH_HZ = 22050
+
+
+@dataclass(frozen=True)
+class AudioFile:
+    """What a Raven table has to know of a recording. The duration must be exact, as later times add it up."""
+
+    path: Path
+    duration_seconds: float
+    sample_rate: int
+
+
+def format_of(out: Path) -> str:
+    """The format that a file's name promises."""
+    for ending, format in _ENDINGS.items():
+        if out.name.lower().endswith(ending):
+            return format
+    raise InputError(f"{out}: end the name with {', '.join(_ENDINGS)}, or give --format {'|'.join(FORMATS)}")
 
 
 def require_format(format: str) -> None:
@@ -24,7 +44,7 @@ def require_format(format: str) -> None:
 
 
 def write_labels(
-    path: str | Path, labels: Labels, *, format: str = "tsv", audio: Mapping[str, AudioFile] | None = None
+    path: str | Path, labels: Labels, *, format: str | None = None, audio: Mapping[str, AudioFile] | None = None
 ) -> None:
     """Write ``labels`` to ``path``, which must not exist.
 
@@ -34,19 +54,21 @@ def write_labels(
     Args:
         path: The file or folder to make.
         labels: Events by recording name.
-        format: One of :data:`FORMATS`.
+        format: One of :data:`FORMATS`. By default ``tsv``, or ``csv`` for a name that ends so.
         audio: For Raven, each recording's file.
     """
-    require_format(format)
     path, known = Path(path), audio or {}
+    require_format(format := format or ("csv" if path.suffix.lower() == ".csv" else "tsv"))
 
     def write(file: Path, part: Labels) -> None:
         if format == "audacity":
-            write_audacity(file, *part.values())
+            _write_audacity(file, *part.values())
         elif format == "raven":
-            write_raven(file, part, known)
+            write_grid(file, _raven_rows(part, known))
+        elif format == "jsonl":
+            _write_jsonl(file, part)
         else:
-            (write_table if format == "tsv" else write_jsonl)(file, part)
+            write_grid(file, table_rows(part), format=format)
 
     one_each = format == "audacity" or (format == "raven" and not known.keys() >= labels.keys())
     if one_each and (len(labels) != 1 or not path.suffix):
@@ -58,3 +80,70 @@ def write_labels(
     else:
         with new_file(path) as file:
             write(file, labels)
+
+
+def write_grid(path: Path, rows: Iterable[Iterable[str]], *, format: str = "tsv") -> None:
+    """Write rows as ``tsv`` or ``csv``, in which no cell is a spreadsheet formula."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        cells = ([as_cell(cell).replace("\r", "\n") for cell in row] for row in rows)  # csv quotes only the latter.
+        csv.writer(file, delimiter="," if format == "csv" else "\t", lineterminator="\n").writerows(cells)
+
+
+def table_rows(labels: Labels) -> Iterator[list[str]]:
+    """DCASE's table from its header on, with a column of confidences if any event has one."""
+    width = 4 + _confident(labels)
+    yield list(_COLUMNS[:width])
+    for name, events in labels.items():
+        yield from ([name, *_cells(event)][:width] for event in events)
+        if not events:
+            yield [name, "", "", "", ""][:width]
+
+
+def _confident(labels: Labels) -> bool:
+    return any(event.confidence is not None for events in labels.values() for event in events)
+
+
+def _cells(event: Event) -> list[str]:
+    """Onset, offset, label and confidence."""
+    confidence = "" if event.confidence is None else f"{event.confidence:.4f}"
+    return [seconds_text(event.onset_seconds), seconds_text(event.offset_seconds), event.label, confidence]
+
+
+def _write_audacity(path: Path, events: list[Event]) -> None:
+    """Audacity knows no quoting: a label is all that follows the second tab."""
+    lines = (f"{e.onset_seconds:.6f}\t{e.offset_seconds:.6f}\t{as_cell(' '.join(e.label.split()))}\n" for e in events)
+    path.write_text("".join(lines), encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _write_jsonl(path: Path, labels: Labels) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for name, events in labels.items():
+            for event in events:
+                values = [name, round(event.onset_seconds, 6), round(event.offset_seconds, 6), event.label]
+                values += [] if event.confidence is None else [round(event.confidence, 4)]
+                print(json.dumps(dict(zip(_COLUMNS, values, strict=False))), file=file)
+            if not events:
+                print(json.dumps(dict.fromkeys(_COLUMNS[:4]) | {"filename": name}), file=file)
+
+
+def _raven_rows(labels: Labels, audio: Mapping[str, AudioFile]) -> list[list[str]]:
+    """Begin and End Time run on from one recording to the next, as Raven's file sequences need."""
+    confident = _confident(labels)
+
+    def cells(event: Event, name: str, start: float) -> list[str]:
+        onset, _, label, confidence = _cells(event)
+        file = audio.get(name)
+        high_hz = file.sample_rate / 2 if file else _UNKNOWN_HIGH_HZ
+        # Past the end of its file, a selection would go on into the next one.
+        offset = max(event.onset_seconds, min(event.offset_seconds, file.duration_seconds if file else float("inf")))
+        times = (seconds_text(start + time) for time in (event.onset_seconds, offset))
+        place = str(file.path.absolute()) if file else name
+        return ["Spectrogram 1", "1", *times, "0.0", f"{high_hz:.1f}", place, onset, label, *[confidence] * confident]
+
+    rows, start = [], 0.0
+    for name, events in labels.items():
+        rows += [cells(event, name, start) for event in events]
+        start += audio[name].duration_seconds if name in audio else 0
+    header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"]
+    header += ["Begin Path", "File Offset (s)", "Annotation", *["Confidence"] * confident]
+    return [header, *([str(selection), *row] for selection, row in enumerate(rows, 1))]

@@ -6,16 +6,13 @@ from pathlib import Path
 
 from sedadapt.audio import probe
 from sedadapt.data.folders import audio_for
-from sedadapt.errors import InputError
 from sedadapt.events import Labels
-from sedadapt.formats import FORMATS, AudioFile, read_labels, require_format, write_labels
+from sedadapt.formats import AudioFile, format_of, read_labels, require_format, write_labels
 from sedadapt.formats.names import has_audio_suffix, listing, portable
 from sedadapt.formats.reading import read_label_folder
 from sedadapt.outputs import require_new
 
 log = logging.getLogger(__name__)
-
-_ENDINGS = {".selections.txt": "raven", ".txt": "audacity", ".tsv": "tsv", ".jsonl": "jsonl"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ def convert(
     Args:
         file: A label file in any format that sedadapt reads, or a folder of them.
         out: The file to make. It becomes a folder where the format needs a file for each recording.
-        format: ``tsv``, ``audacity``, ``raven`` or ``jsonl``; by default, from the ending of ``out``.
+        format: ``tsv``, ``csv``, ``audacity``, ``raven`` or ``jsonl``; by default, from the ending of ``out``.
         audio: The folder of the recordings, if they are not beside the labels. They give a recording its full name
             where the labels do not, and Raven its paths and lengths.
         label_column: The heading of the column that holds the class, where it is not a usual one.
@@ -66,13 +63,6 @@ def convert(
     if format == "raven" and quiet and len(renamed) > 1 and out.is_file():
         log.warning("a Raven table has no row for a recording with no events: %s", listing(quiet))
     return Conversion(out, format, renamed)
-
-
-def format_of(out: Path) -> str:
-    for ending, format in _ENDINGS.items():
-        if out.name.lower().endswith(ending):
-            return format
-    raise InputError(f"{out}: end the name with {', '.join(_ENDINGS)}, or give --format {'|'.join(FORMATS)}")
 
 
 def _described(path: Path) -> AudioFile:

@@ -1,15 +1,17 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sedadapt.data.class_map import ClassMap
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import memory_recording
-from sedadapt.data.splitting import SPLIT_SHARES, set_aside, split_groups
+from sedadapt.data.splitting import SPLIT_SHARES, marks_between, set_aside, split_groups
 from sedadapt.errors import InputError
-from sedadapt.events import Event
+from sedadapt.events import Event, Mark, Timing
 
 
 def domain(*recordings, seconds=50):
@@ -82,3 +84,34 @@ def test_nothing_to_set_aside():
         set_aside(domain("", ""), seed=0)
     with pytest.raises(InputError, match="too few events"):
         set_aside(LabelledDomain("mine", domain("").recordings, {"0": [Event(1, 2, "a")]}), seed=0)
+
+
+def test_tagged_clips_stay_whole_with_each_class_on_both_sides():
+    marks = {str(index): [Mark(label="ab"[index % 2], tag=True)] for index in range(4)}
+    training, validation = set_aside(replace(domain(*[""] * 4), marks=marks), seed=0)
+    assert training.marks | validation.marks == marks
+    assert training.classes == validation.classes == ("a", "b")
+
+
+def test_a_partly_checked_recording_is_split_within_what_was_checked():
+    events, marks = [Event(at, at + 0.5, "a") for at in range(10)], [Mark(), Mark(0, 10, value=0), Mark(3.6, 3.8)]
+    whole, timing = LabelledDomain("mine", domain("").recordings, {"0": events}, {"0": marks}), Timing(1000, 1)
+    expected = timing.targets(events, marks, ["a"], 50_000)
+    for side in set_aside(whole, seed=0):
+        assert side.examples()["a"] >= 2
+        for part, own in side:
+            frames = np.rint(part.read(1000) * 1000).astype(int)
+            np.testing.assert_array_equal(
+                timing.targets(own, side.marks[part.name], ["a"], len(frames)), expected[frames]
+            )
+
+
+def test_part_of_a_tagged_stretch_is_only_unknown():
+    marks = [Mark(2, 4, "a", tag=True), Mark(5, 9, "b", tag=True), Mark(8, 9)]
+    assert marks_between(marks, 1, 6) == [Mark(1, 3, "a", tag=True), Mark(4, 5, "b")]
+
+
+def test_a_class_map_renames_and_drops_marks():
+    marks = [Mark(), Mark(0, 1, "a", tag=True), Mark(1, 2, "b", 0), Mark(2, 3, "c"), Mark(3, 4, "d", 0)]
+    mapped = ClassMap({"a": "x", "b": "x", "d": "y"}, ["c"]).applied(replace(domain(""), marks={"0": marks}))
+    assert mapped.marks == {"0": [Mark(), Mark(0, 1, "x", tag=True), Mark(3, 4, "y", 0)]}

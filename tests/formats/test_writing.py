@@ -16,12 +16,13 @@ times = st.integers(0, 10**10).map(lambda ticks: ticks / 10**6)
 events = st.lists(st.builds(lambda a, b, label: Event(min(a, b), max(a, b), label), times, times, words), max_size=4)
 
 
-def cells(path):
+def cells(path, format="tsv"):
+    quoting = csv.QUOTE_NONE if format == "audacity" else csv.QUOTE_MINIMAL
     with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file, delimiter="\t"))
+        return list(csv.reader(file, delimiter="," if format == "csv" else "\t", quoting=quoting))
 
 
-@pytest.mark.parametrize("format", ["tsv", "jsonl", "audacity", "raven"])
+@pytest.mark.parametrize("format", ["tsv", "csv", "jsonl", "audacity", "raven"])
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(st.dictionaries(words.map("{}.wav".format), events.map(sorted), min_size=1, max_size=3))
 def test_labels_come_back_and_no_cell_is_a_formula(tmp_path_factory, format, labels):
@@ -31,7 +32,25 @@ def test_labels_come_back_and_no_cell_is_a_formula(tmp_path_factory, format, lab
     write_labels(path, labels, format=format)
     found = read_labels(path, recording=next(iter(labels)))
     assert found == labels or (format == "raven" and not found and not any(labels.values()))
-    assert not any(cell.startswith(tuple("=+-@")) for row in cells(path) for cell in row)
+    exposed = [cell for row in cells(path, format) for cell in row if cell.startswith(tuple("=+-@"))]
+    assert all(cell.endswith(".wav") and not set(cell) & set("=+@(|!") for cell in exposed)
+
+
+def test_sed_eval_finds_names_that_start_with_a_dash(tmp_path):
+    import sed_eval
+
+    names = ["-5xOcMJpTUk_70.000_80.000.wav", "--4gqARaEJE_0.000_10.000.wav"]
+    write_labels(tmp_path / "a.tsv", {name: [Event(1, 2.5, "Dog", 0.75)] for name in names})
+    rows = sed_eval.io.load_event_list(str(tmp_path / "a.tsv"))
+    assert [(r.filename, r.onset, r.offset, r.event_label) for r in rows] == [(name, 1, 2.5, "Dog") for name in names]
+
+
+def test_a_name_that_ends_in_csv_gets_commas_and_audacity_no_quotes(tmp_path):
+    labels = {"a.wav": [Event(1, 2, '"big" dog'), Event(3, 4, "-2+3")]}
+    write_labels(tmp_path / "a.csv", labels)
+    write_labels(tmp_path / "a.txt", labels, format="audacity")
+    assert cells(tmp_path / "a.csv", "csv")[1] == ["a.wav", "1.000", "2.000", '"big" dog']
+    assert (tmp_path / "a.txt").read_text() == '1.000000\t2.000000\t"big" dog\n3.000000\t4.000000\t\'-2+3\n'
 
 
 def test_the_tsv_is_dcases(tmp_path):
