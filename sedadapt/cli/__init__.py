@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from sedadapt.cli.benchmark import benchmark
+from sedadapt.cli.calibrate import calibrate
 from sedadapt.cli.convert import convert
 from sedadapt.cli.detect import detect
 from sedadapt.cli.diagnose import diagnose
 from sedadapt.cli.evaluate import evaluate
 from sedadapt.cli.export import export
-from sedadapt.cli.feedback import calibrate, review
 from sedadapt.cli.listen import listen
 from sedadapt.cli.mix import mix
+from sedadapt.cli.review import review
 from sedadapt.cli.terminal import fail, show_notices
 from sedadapt.cli.training import adapt, demo, run, train
 from sedadapt.errors import SedadaptError

@@ -1,4 +1,4 @@
-"""``sedadapt review`` and ``calibrate``."""
+"""``sedadapt review``."""
 
 import shlex
 from pathlib import Path
@@ -9,11 +9,9 @@ import typer
 import sedadapt
 from sedadapt.cli.terminal import printable, progress_bars
 
-Model = Annotated[Path, typer.Argument(help="A model folder or a .tflite file.")]
-
 
 def review(
-    model: Model,
+    model: Annotated[Path, typer.Argument(help="A model folder or a .tflite file.")],
     target: Annotated[str, typer.Argument(help="The target audio to choose from: a file or a folder.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")],
     minutes: Annotated[float, typer.Option(metavar="X", help="How much audio to write.")] = 2.0,
@@ -32,19 +30,3 @@ def review(
             f"Correct them, delete any clips that you skip, then adapt with --target-labels {shlex.quote(str(out))}"
         )
     )
-
-
-def calibrate(
-    model: Model,
-    no_events: Annotated[str, typer.Argument(help="Target audio known to hold none of the classes.")],
-    false_alarms_per_hour: Annotated[float, typer.Option(metavar="X", help="The most that each class may raise.")],
-) -> None:
-    """Find thresholds for a rate of false alarms.
-
-    They are printed as options for export, detect or listen.
-    """
-    with progress_bars() as progress:
-        thresholds = sedadapt.calibrate(
-            model, no_events, false_alarms_per_hour=false_alarms_per_hour, progress=progress
-        )
-    print(printable(" ".join(f"--threshold {shlex.quote(f'{name}={value}')}" for name, value in thresholds.items())))
