@@ -84,23 +84,40 @@ def pooled(gradients: Sequence[tf.Tensor]) -> Sequence[tf.Tensor]:
 
 
 @contextmanager
-def stepping(trainer: keras.Model) -> Iterator[Callable[[dict[str, tf.Tensor]], dict[str, tf.Tensor]]]:
-    """Yield a function that makes one update from a whole batch, and returns the logs, summed over the replicas.
+def fitting(trainer: keras.Model) -> Iterator[Callable[[tf.data.Dataset, keras.callbacks.Callback], None]]:
+    """Yield a function that makes an update from each batch of a data set, and tells a callback of those alone.
 
-    It stands in for ``fit``, which fails on several workers. Meanwhile, batch normalisation sees the whole batch.
+    On one device it is ``fit``. That fails on several workers, so under a strategy a loop stands in for it, in which
+    batch normalisation sees the whole batch and the logs are summed over the replicas.
     """
     strategy = tf.distribute.get_strategy()
 
+    def alone(batches: tf.data.Dataset, callback: keras.callbacks.Callback) -> None:
+        relay = keras.callbacks.LambdaCallback(
+            on_train_batch_begin=callback.on_train_batch_begin, on_train_batch_end=callback.on_train_batch_end
+        )
+        trainer.fit(batches, shuffle=False, verbose=0, callbacks=[relay])
+
+    @tf.function(autograph=False)
     def step(batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         logs = strategy.run(lambda: trainer.train_step(tf.nest.map_structure(_share, batch)))
         return {name: strategy.reduce("SUM", value, axis=None) for name, value in logs.items()}
+
+    def together(batches: tf.data.Dataset, callback: keras.callbacks.Callback) -> None:
+        trainer.reset_metrics()
+        trainer.stop_training = False
+        for number, batch in enumerate(batches):
+            callback.on_train_batch_begin(number)
+            callback.on_train_batch_end(number, step(batch))
+            if trainer.stop_training:
+                break
 
     norms = [layer for layer in trainer._flatten_layers() if isinstance(layer, keras.layers.BatchNormalization)]
     local = [layer for layer in norms if not layer.synchronized and replicas() > 1]
     for layer in local:
         layer.synchronized = True
     try:
-        yield tf.function(step, autograph=False)
+        yield together if tf.distribute.has_strategy() else alone
     finally:
         for layer in local:
             layer.synchronized = False

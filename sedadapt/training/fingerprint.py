@@ -1,20 +1,34 @@
-"""A name for all that decides a result, by which finished work is found again."""
+"""A name for all that decides a result, by which finished work is found again.
+
+Hashes of pickles, such as joblib's and Dask's, will not do: they name a user's class without its code, so an edited
+method would get the results of the old one.
+"""
 
 import hashlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import fields, is_dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import keras
 
-from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.models.detector import Detector
 
 
+def source_digest(package: Path) -> str:
+    """Changes when any of a package's code does."""
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in sorted(package.rglob("*.py")))).hexdigest()
+
+
+_OWN_CODE = source_digest(Path(__file__).parents[1])  # Now, as later edits are not in the code that runs.
+
+
 def key_of(inputs: object) -> str:
-    return hashlib.sha256(_text(inputs).encode()).hexdigest()[:20]
+    """The same in every process that has these inputs and the same code of sedadapt."""
+    return hashlib.sha256((_OWN_CODE + _text(inputs)).encode()).hexdigest()[:20]
 
 
 def _text(value: Any, within: tuple[int, ...] = ()) -> str:
@@ -27,8 +41,12 @@ def _text(value: Any, within: tuple[int, ...] = ()) -> str:
         layers = [_settings(layer) for layer in value.model._flatten_layers()]
         return text([settings, layers, value.model.get_weights()])
     if isinstance(value, Domain | LabelledDomain):
-        audio = [(recording.name, recording.duration_seconds, recording.fingerprint) for recording in value.recordings]
-        return repr((audio, getattr(value, "labels", None)))
+        known = [getattr(value, each.name) for each in fields(value) if each.name not in ("name", "recordings")]
+        return text(value.recordings) + repr(known)
+    if isinstance(value, Recording):
+        return repr((value.name, value.duration_seconds, value.fingerprint))
+    if isinstance(value, Set):
+        return repr(sorted(map(text, value)))
     if isinstance(value, list | tuple):
         return f"[{','.join(map(text, value))}]"
     if isinstance(value, Mapping):

@@ -1,8 +1,9 @@
-"""The one training loop: rounds of ``train_step`` on seeded batches, with a checkpoint after each round."""
+"""The one training loop: rounds of ``fit`` on seeded batches, with a checkpoint after each round."""
 
 import json
 import logging
 import os
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,8 @@ import tensorflow as tf
 from sedadapt.errors import InputError
 from sedadapt.outputs import new_file
 from sedadapt.progress import Progress, no_progress
-from sedadapt.training.distribution import Strategy, from_chief, stepping
+from sedadapt.training.callbacks import StepCounter, TensorBoardLog
+from sedadapt.training.distribution import Strategy, fitting, from_chief, is_chief
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ class Job:
         checkpoints: A folder that keeps each task's last finished round, from which the same task goes on.
         progress: Told of each step.
         strategy: How the work is shared among devices and machines, if it is.
+        callbacks: Keras callbacks. To them, each task is one training and each of its rounds an epoch.
+        log_dir: A folder for TensorBoard's logs, with a run for each task.
     """
 
     seed: int = 0
@@ -46,12 +50,18 @@ class Job:
     checkpoints: Path | None = None
     progress: Progress = no_progress
     strategy: Strategy | None = None
+    callbacks: Sequence[keras.callbacks.Callback] = ()
+    log_dir: str | Path | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
             raise InputError(f"expected a seed from 0 to {2**32 - 1}, got {self.seed}")
         if self.strategy is None and tf.distribute.has_strategy():
             raise InputError("expected a strategy as the argument strategy=, not as a scope around the call")
+        if not isinstance(self.callbacks, Sequence) or not all(
+            isinstance(each, keras.callbacks.Callback) for each in self.callbacks
+        ):
+            raise InputError(f"expected a list of Keras callbacks, got {self.callbacks!r:.80}")
 
     def named(self, task: str) -> Self:
         return replace(self, task=task)
@@ -76,12 +86,12 @@ def fit_rounds(
     rounds: int,
     validate: Callable[[], float] | None = None,
 ) -> Curve:
-    """Fit a compiled trainer.
+    """Fit a compiled trainer. Each round is one ``fit``, as its batches may depend on what the last round learnt.
 
     Args:
         trainer: A model whose ``train_step`` takes a batch and returns running means, with its optimisers built.
         batches: Given a round's number, returns the maker of its batches. It may look at the model so far.
-        job: The seed, the progress report and the checkpoints.
+        job: The seed, the progress report, the callbacks and the checkpoints.
         steps: How many updates to make.
         rounds: How many rounds to divide them into.
         validate: Scores the model after each round. The trainer ends with the weights of the last round that came
@@ -90,29 +100,39 @@ def fit_rounds(
     edges = np.linspace(0, steps, min(rounds, steps) + 1).astype(int).tolist()
     checkpoint = job.checkpoints and job.checkpoints / f"{job.key:08x}.npz"
     # Workers all go on from the chief's state, so they need no shared disk and cannot drift apart between tasks.
-    stored = checkpoint.read_bytes() if checkpoint and checkpoint.exists() else _packed(trainer, [], [])
-    curve, best = _restore(trainer, from_chief(stored, job.strategy))
+    stored = checkpoint.read_bytes() if checkpoint and checkpoint.exists() else _packed(trainer, [], [], False)
+    curve, best, finished = _restore(trainer, from_chief(stored, job.strategy))
     if curve:
         log.info("%s: resuming after step %d", job.task, curve[-1]["step"])
-    with stepping(trainer) as update:
-        for number in range(len(curve), len(edges) - 1):
-            first, last = edges[number : number + 2]
-            trainer.reset_metrics()
-            for done, batch in enumerate(_dataset(batches(number), job, first, last), first + 1):
-                logs = update(batch)
-                job.progress(job.task, done, steps)
-            curve.append({"step": last, **{name: float(logs[name]) for name in sorted(logs)}})
+    if finished:
+        return curve
+    added: list = [counter := StepCounter(edges, lambda step: job.progress(job.task, step, steps))]
+    if job.log_dir is not None and is_chief(job.strategy):
+        added.append(TensorBoardLog(Path(job.log_dir, "-".join(re.findall(r"\w+", job.task.lower()))), counter))
+    sizes = {"epochs": len(edges) - 1, "steps": int(np.diff(edges).max())}
+    callbacks = keras.callbacks.CallbackList([*added, *job.callbacks], model=trainer, verbose=0, **sizes)
+    callbacks.on_train_begin()
+    with fitting(trainer) as fit:
+        while not finished:
+            first, last = edges[(number := len(curve)) : number + 2]
+            callbacks.on_epoch_begin(number)
+            fit(_dataset(batches(number), job, first, last), callbacks)
+            logs = {name: float(counter.logs[name]) for name in sorted(counter.logs)}
             if validate:
-                curve[-1]["validation_f1"] = validate()
-                if curve[-1]["validation_f1"] >= max(entry["validation_f1"] for entry in curve) - 0.02:
+                logs["validation_f1"] = validate()
+                if all(logs["validation_f1"] >= entry["validation_f1"] - 0.02 for entry in curve):
                     best = trainer.get_weights()
+            curve.append({"step": counter.step, **logs})
+            callbacks.on_epoch_end(number, logs)
+            if finished := last == steps or trainer.stop_training:
+                if best:
+                    trainer.set_weights(best)
+                callbacks.on_train_end(logs)
             if checkpoint:
                 with new_file(checkpoint, replace=True) as path, path.open("wb") as file:
-                    file.write(_packed(trainer, curve, best))
+                    file.write(_packed(trainer, curve, best, finished))
                     file.flush()
                     os.fsync(file.fileno())
-    if best:
-        trainer.set_weights(best)
     return curve
 
 
@@ -121,17 +141,18 @@ def _state(trainer: keras.Model) -> Sequence[keras.Variable]:
     return [*trainer.variables, *(variable for optimizer in optimizers for variable in optimizer.variables)]
 
 
-def _packed(trainer: keras.Model, curve: Curve, best: list[np.ndarray]) -> bytes:
-    np.savez(file := BytesIO(), json.dumps(curve), *(variable.numpy() for variable in _state(trainer)), *best)
+def _packed(trainer: keras.Model, curve: Curve, best: list[np.ndarray], finished: bool) -> bytes:
+    np.savez(file := BytesIO(), json.dumps([curve, finished]), *(each.numpy() for each in _state(trainer)), *best)
     return file.getvalue()
 
 
-def _restore(trainer: keras.Model, packed: bytes) -> tuple[Curve, list[np.ndarray]]:
+def _restore(trainer: keras.Model, packed: bytes) -> tuple[Curve, list[np.ndarray], bool]:
     with np.load(BytesIO(packed)) as stored:
-        curve, *arrays = stored.values()
+        record, *arrays = stored.values()
     for variable in _state(trainer):
         variable.assign(arrays.pop(0))
-    return json.loads(curve.item()), arrays
+    curve, finished = json.loads(record.item())
+    return curve, arrays, finished
 
 
 def _dataset(batches: Batches, job: Job, first: int, last: int) -> tf.data.Dataset:

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 import keras
@@ -24,7 +23,7 @@ def resumable(
     """Yield an empty folder that becomes ``out``, and the job with its checkpoints.
 
     Without ``out``, and on every worker but the chief, there is no folder and nothing is written. Checkpoints are used
-    again only if the seed, the version, the ``detector`` that the job starts from and all ``inputs`` are the same.
+    again only if the seed, sedadapt's code, the ``detector`` to start from and all ``inputs`` are the same.
     """
     if out is not None:
         require_loadable(detector)
@@ -32,7 +31,7 @@ def resumable(
     if out is None or not is_chief(job.strategy):
         yield None, job
     else:
-        with new_folder(Path(out), job=key_of([version("sedadapt"), job.seed, detector, *inputs])) as folder:
+        with new_folder(Path(out), job=key_of([job.seed, detector, *inputs])) as folder:
             shutil.rmtree(folder)
             folder.mkdir()
             yield folder, replace(job, checkpoints=folder.parent / "checkpoints")
