@@ -23,9 +23,11 @@ setup(
         "loky>=3.5",
         "matplotlib>=3.8",
         "numpy>=2",
+        "pooch>=1.8",
         "psutil>=5",
         "py7zr>=1",
         "pyyaml>=6",
+        "requests>=2.30",
         "rich>=13",
         "scipy>=1.13",
         "sounddevice>=0.5",
@@ -55,5 +57,8 @@ setup(
             "soundfile",
         ],
     },
-    entry_points={"console_scripts": ["sedadapt = sedadapt.cli:main"]},
+    entry_points={
+        "console_scripts": ["sedadapt = sedadapt.cli:main"],
+        "sedadapt.tfds_builders": ["built-in = tfds_builders"],
+    },
 )

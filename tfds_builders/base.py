@@ -1,7 +1,8 @@
 """The example schema that every builder shares."""
 
 import abc
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,7 +14,7 @@ from sedadapt.data.domain import Recording
 from sedadapt.data.folders import file_recording, require_within
 from sedadapt.data.splitting import events_between
 from sedadapt.errors import InputError
-from sedadapt.events import Event
+from sedadapt.events import Event, Mark
 from sedadapt.formats import read_labels
 from sedadapt.formats.names import walk
 from tfds_builders.sources import Sources, fingerprint
@@ -24,10 +25,11 @@ _STAMP = "manual_fingerprint.txt"
 
 @dataclass(frozen=True)
 class Example:
-    """A recording with its events, and the values of its builder's ``EXTRA_FEATURES``."""
+    """A recording with its events and marks, and the values of its builder's ``EXTRA_FEATURES``."""
 
     recording: Recording
     events: list[Event]
+    marks: Sequence[Mark] = ()
     extra: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -67,29 +69,41 @@ class SedBuilder(tfds.core.GeneratorBasedBuilder):
             return False
         return stamp.read_text() != fingerprint(walk(manual_dir / self.manual_folder))
 
-    def _name_classes(self, classes: Iterable[str]) -> None:
-        self.info.features["events"]["label"].names = sorted(classes)
+    def _name_classes(self, classes: Collection[str]) -> None:
+        for feature in ("events", "marks"):
+            self.info.features[feature]["label"].names = sorted(classes)
 
     def _info(self) -> tfds.core.DatasetInfo:
         features = tfds.features
         # As bytes, because TFRecord stores every other float in 32 bits.
-        seconds = features.Tensor(shape=(), dtype=np.float64, encoding=features.Encoding.BYTES)
-        event = {
-            "onset_seconds": seconds,
-            "offset_seconds": seconds,
-            "label": features.ClassLabel(names=self.classes),
+        exact = features.Tensor(shape=(), dtype=np.float64, encoding=features.Encoding.BYTES)
+        event = {"onset_seconds": exact, "offset_seconds": exact, "label": features.ClassLabel(names=self.classes)}
+        mark = {
+            "start_seconds": exact,
+            "end_seconds": exact,
+            "label": features.ClassLabel(names=self.classes, doc="-1 for every class."),
+            "value": exact,
+            "tag": np.bool_,
         }
+        marks_doc = (
+            "Stretches where a class is not simply absent between events: it has a value from 0 to 1, or NaN for "
+            "unknown. With tag, it is somewhere in the stretch. A later mark overrides an earlier one."
+        )
         audio_doc = "Mono, with full scale at 1."
         example = {
             "audio": features.Tensor(shape=(None,), dtype=np.float32, encoding=features.Encoding.BYTES, doc=audio_doc),
             "sample_rate": features.Scalar(np.int32, doc="In Hz; the same throughout a config."),
             "events": features.Sequence(event, doc="Events of one class may overlap."),
+            "marks": features.Sequence(mark, doc=marks_doc),
             "id": features.Text(doc="The recording's file name."),
             "domain": features.Text(doc="The config's name."),
             **self.EXTRA_FEATURES,
         }
         info = self.dataset_info_from_configs(
-            features=features.FeaturesDict(example), homepage=self.HOMEPAGE, license=self.LICENCE
+            features=features.FeaturesDict(example),
+            supervised_keys=("audio", "events"),
+            homepage=self.HOMEPAGE,
+            license=self.LICENCE,
         )
         # TFDS's bucket has none of these, and each look there leaves an empty temporary folder behind.
         info.initialize_from_bucket = lambda: None
@@ -122,6 +136,13 @@ class SedBuilder(tfds.core.GeneratorBasedBuilder):
                     "onset_seconds": [event.onset_seconds for event in events],
                     "offset_seconds": [event.offset_seconds for event in events],
                     "label": [classes.index(event.label) for event in events],
+                },
+                "marks": {
+                    "start_seconds": [float(mark.start_seconds) for mark in example.marks],
+                    "end_seconds": [float(mark.end_seconds) for mark in example.marks],
+                    "label": [-1 if mark.label is None else classes.index(mark.label) for mark in example.marks],
+                    "value": [math.nan if mark.value is None else float(mark.value) for mark in example.marks],
+                    "tag": [mark.tag for mark in example.marks],
                 },
                 "id": name,
                 "domain": self.builder_config.name,

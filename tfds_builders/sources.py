@@ -9,12 +9,15 @@ from pathlib import Path
 
 import tensorflow_datasets as tfds
 
+from sedadapt.downloads import download
 from sedadapt.errors import InputError
 from sedadapt.formats.names import walk
 from sedadapt.formats.text import read_text
 from tfds_builders.archives import unpack
 
 logger = logging.getLogger("sedadapt.tfds")
+
+_FINGERPRINT_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ class Sources:
             elif manual and (manual / archive.name).is_file():
                 roots.append(self.unpacked(manual / archive.name, archive))
             else:
-                roots.append(self.unpacked(self._download(archive), archive))
+                roots.append(self._downloaded(archive))
         return Files(roots)
 
     def unpacked(self, file: Path, archive: Archive | None = None) -> Path:
@@ -114,20 +117,24 @@ class Sources:
             unpack(file, folder)
         return folder
 
-    def _download(self, archive: Archive) -> Path:
-        try:
-            return Path(self._manager.download({archive.name: archive.url})[archive.name])
-        except (OSError, tfds.download.DownloadError) as error:
-            cause = type(error).__name__
-            raise InputError(
-                f"{archive.url}: could not be downloaded ({cause}); a copy in manual_dir will do"
-            ) from error
+    def _downloaded(self, archive: Archive) -> Path:
+        """The folder with an archive's content, which is not fetched again while that folder is there."""
+        downloads = Path(self._manager.download_dir)
+        if unpacked := sorted(downloads.glob(f"extracted/{archive.name}-{'?' * _FINGERPRINT_LENGTH}")):
+            return unpacked[0]
+        if not (file := downloads / archive.name).exists():
+            logger.info("downloading %s", archive.url)
+            try:
+                download(archive.url, file)
+            except InputError as error:
+                raise InputError(f"{error}; a copy in manual_dir will do") from error
+        return self.unpacked(file, archive)
 
 
 def fingerprint(files: Iterable[Path]) -> str:
     """Changes when any of the files does."""
     facts = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:_FINGERPRINT_LENGTH]
 
 
 def read_names(path: Path) -> list[str]:

@@ -1,1 +1,1 @@
-"""The benchmark's splits, cache and tables."""
+"""The benchmark's protocol, splits, cache and tables."""

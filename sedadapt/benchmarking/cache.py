@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from sedadapt.data.domain import LabelledDomain
+from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.metrics import Score, segment_scores
@@ -21,8 +21,6 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.outputs import new_file, new_folder
 from sedadapt.training.fingerprint import key_of
-from sedadapt.workflows.detect import detect
-from sedadapt.workflows.inputs import engine_of
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +30,9 @@ Figures = dict[str, dict[str, float]]
 """By class, and under ``OVERALL`` for all together: ``f1_100ms``, ``f1_1s`` and ``error_rate_1s``."""
 
 OVERALL = ""
+
+Finder = Callable[[Domain], Labels]
+"""A model, as the events that it finds in a domain."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,14 @@ class Cell:
     wall_seconds: float
     versions: str
 
-    def figures(self, *tests: LabelledDomain) -> list[Figures]:
-        """Its figures on each domain, which are worked out once."""
-        files, engine = [self.folder / f"scores-{key_of(test)}.json" for test in tests], None
+    def figures(self, load: Callable[[Path], Finder], *tests: LabelledDomain) -> list[Figures]:
+        """Its figures on each domain, which are worked out once. Only then is the model given to ``load``."""
+        files, find = [self.folder / f"scores-{key_of(test)}.json" for test in tests], None
         for file, test in zip(files, tests, strict=True):
             with turn(file):
                 if not file.exists():
-                    engine = engine or engine_of(self.folder)
-                    found = figures_of(test, detect(engine, test.unlabelled()).labels)
+                    find = find or load(self.folder)
+                    found = figures_of(test, find(test.unlabelled()))
                     with new_file(file) as path:
                         path.write_text(json.dumps(found))
         return [_read(file) for file in files]
@@ -59,7 +60,7 @@ class Cell:
 
 def cell(cache: Path, inputs: object, make: Callable[[], Detector]) -> Cell:
     """The model that ``inputs`` decide, which is made unless the cache has it."""
-    folder = cache / key_of([version("sedadapt"), inputs])
+    folder = cache / key_of(inputs)
     with turn(folder):
         if not folder.exists():
             gc.collect()  # Traced graphs hold cycles, and would otherwise pile up over a long run.

@@ -1,15 +1,15 @@
 """A benchmark's domains by name, and which split of each plays which role."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
 from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.data.tfds import is_tfds
 from sedadapt.errors import InputError
-from sedadapt.workflows.inputs import is_tfds, labelled, unlabelled
 
 ROLES = ("train", "validation", "adaptation", "test")
 
@@ -18,11 +18,20 @@ Places: TypeAlias = Iterable[str | Path] | Mapping[str, str | Path]
 
 
 @dataclass(frozen=True)
+class Readers:
+    """What opens a folder or ``tfds:NAME/CONFIG:SPLIT``, with its labels and without."""
+
+    labelled: Callable[[str], LabelledDomain]
+    unlabelled: Callable[[str], Domain]
+
+
+@dataclass(frozen=True)
 class Splits:
     """One domain. A split is opened when it is first asked for, so a domain needs only those that its pairs use."""
 
     name: str
     place: str
+    read: Readers
     chosen: Mapping[str, str] = field(default_factory=dict)
 
     def split(self, role: str) -> str:
@@ -52,18 +61,22 @@ class Splits:
     def test(self) -> LabelledDomain:
         if not (domain := self._labelled("test")).classes:
             raise InputError(f"{domain.name}: has no events to score")
+        if vague := [name for name, marks in domain.marks.items() if marks]:
+            raise InputError(f"{domain.name}: scoring needs timed labels throughout, which {vague[0]} lacks")
         return domain
 
     @cached_property
     def adaptation(self) -> Domain:
         """In a folder, no label file is opened."""
-        return self._joined("adaptation", {part: unlabelled(data) for part, data in self._data("adaptation").items()})
+        parts = {part: self.read.unlabelled(data) for part, data in self._data("adaptation").items()}
+        return self._joined("adaptation", parts)
 
     def _labelled(self, role: str) -> LabelledDomain:
-        parts = {part: labelled(data) for part, data in self._data(role).items()}
+        parts = {part: self.read.labelled(data) for part, data in self._data(role).items()}
         audio = self._joined(role, {part: domain.unlabelled() for part, domain in parts.items()})
         labels = {f"{part}/{name}": events for part, each in parts.items() for name, events in each.labels.items()}
-        return LabelledDomain(audio.name, audio.recordings, labels)
+        marks = {f"{part}/{name}": own for part, each in parts.items() for name, own in each.marks.items()}
+        return LabelledDomain(audio.name, audio.recordings, labels, marks)
 
     def _joined(self, role: str, parts: Mapping[str, Domain]) -> Domain:
         recordings = (replace(each, name=f"{part}/{each.name}") for part in parts for each in parts[part].recordings)
@@ -84,7 +97,7 @@ class Splits:
         return {part: self._named(part) for part in self._parts(role)}
 
 
-def named_splits(places: Places, splits: Mapping[str, str]) -> dict[str, Splits]:
+def named_splits(places: Places, splits: Mapping[str, str], read: Readers) -> dict[str, Splits]:
     """The domains. ``splits`` is by ``ROLE``, or by ``DOMAIN.ROLE`` for one domain."""
     found: dict[str, Splits] = {}
     for name, place in places.items() if isinstance(places, Mapping) else map(_name_and_place, places):
@@ -95,7 +108,7 @@ def named_splits(places: Places, splits: Mapping[str, str]) -> dict[str, Splits]
         if not (is_tfds(place) or Path(place).is_dir()):
             raise InputError(f"{place}: no such folder")
         chosen = {role: splits[key] for role in ROLES for key in (role, f"{name}.{role}") if key in splits}
-        found[name] = Splits(name, str(place), chosen)
+        found[name] = Splits(name, str(place), read, chosen)
     if unknown := splits.keys() - {key for role in ROLES for name in found for key in (role, f"{name}.{role}")}:
         raise InputError(f"expected a split for one of {', '.join(ROLES)}, or for DOMAIN.ROLE; got {min(unknown)!r}")
     return found

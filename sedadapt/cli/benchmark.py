@@ -55,12 +55,14 @@ def benchmark(
 
     Trains on each source, adapts to each target without its labels, and writes tables in Markdown and CSV.
     """
-    from sedadapt.benchmarking.splits import chosen_pairs, named_splits
+    from sedadapt.benchmarking.splits import Readers, chosen_pairs, named_splits
+    from sedadapt.workflows.inputs import labelled, unlabelled
 
     if malformed := [each for each in split or () if "=" not in each]:
         raise InputError(f"expected --split ROLE=SPLIT, such as test=validation; got {malformed[0]!r}")
     splits = dict(each.split("=", 1) for each in split or ())
-    chosen_pairs(named_splits(domains, splits), pair or ())  # Refuses a mistyped name before TensorFlow loads.
+    # Refuses a mistyped name before TensorFlow loads.
+    chosen_pairs(named_splits(domains, splits, Readers(labelled, unlabelled)), pair or ())
     chosen = sedadapt.architecture(
         arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
     )

@@ -13,10 +13,10 @@ from sedadapt.audio import find_audio
 from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.data.folders import audio_by_name, has_labels, labelled_folder, unlabelled_folder
 from sedadapt.data.splitting import TRAINING_SHARES, set_aside
+from sedadapt.data.tfds import is_tfds, tfds_domain
 from sedadapt.errors import ExportError, InputError
 from sedadapt.formats.model_folder import require_model_folder
 from sedadapt.mixing.clip_domains import clip_domains
-from sedadapt.quiet import import_tensorflow
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import load_lite
 from sedadapt.scanning.workers import Source, size_bytes
@@ -34,7 +34,6 @@ Audio: TypeAlias = Data | Iterable[Data]
 """Files, folders, ``tfds:NAME/CONFIG:SPLIT`` or domains: one, or several."""
 
 _WORTH_EXPORTING_BYTES = 128 << 20
-_TFDS = "tfds:"
 
 
 def labelled(data: Data) -> LabelledDomain:
@@ -44,7 +43,7 @@ def labelled(data: Data) -> LabelledDomain:
     if isinstance(data, Domain):
         raise InputError(f"{data.name}: has no labels")
     if is_tfds(data):
-        return _from_tfds(str(data))
+        return labelled(tfds_domain(str(data)))
     if _is_clip_folder(data):
         return clip_domains(Path(data), {"all": 1.0}, seed=0)[0]
     return labelled_folder(Path(data))
@@ -54,8 +53,10 @@ def unlabelled(data: Data) -> Domain:
     """The recordings alone. A folder's label files are not opened."""
     if isinstance(data, Domain):
         return data
-    if isinstance(data, LabelledDomain) or is_tfds(data):
-        return labelled(data).unlabelled()
+    if isinstance(data, LabelledDomain):
+        return data.unlabelled()
+    if is_tfds(data):
+        return unlabelled(tfds_domain(str(data)))
     return unlabelled_folder(Path(data))
 
 
@@ -76,11 +77,6 @@ def opened(data: Data | None, *, labels: bool) -> Data | None:
     if not isinstance(data, str | Path) or is_tfds(data) or (labels and _is_clip_folder(data)):
         return data
     return labelled(data) if labels else unlabelled(data)
-
-
-def is_tfds(data: object) -> bool:
-    """Whether this names a TFDS data set. A command line's argument may have been made into a path."""
-    return isinstance(data, str | Path) and str(data).startswith(_TFDS)
 
 
 def detector_of(model: "str | Path | Detector") -> "Detector":
@@ -146,10 +142,3 @@ def _is_clip_folder(data: str | Path) -> bool:
         return False
     paths = find_audio(folder)
     return bool(paths) and all(path.parent != folder for path in paths) and not has_labels(folder)
-
-
-def _from_tfds(name: str) -> LabelledDomain:
-    import_tensorflow()
-    from tfds_builders.domains import load_domain
-
-    return load_domain(name)

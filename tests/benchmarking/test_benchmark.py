@@ -11,12 +11,16 @@ import soundfile
 
 import sedadapt
 from sedadapt.benchmarking.cache import cell, key_of
-from sedadapt.benchmarking.splits import chosen_pairs, named_splits
+from sedadapt.benchmarking.splits import Readers, chosen_pairs, named_splits
 from sedadapt.benchmarking.tables import Benchmark, Trial
 from sedadapt.errors import InputError, OutputError
+from sedadapt.events import Mark
+from sedadapt.training import fingerprint
+from sedadapt.workflows.inputs import labelled, unlabelled
 from tests.builders import miniatures
 
 workflow = import_module("sedadapt.workflows.benchmark")
+READERS = Readers(labelled, unlabelled)
 CLASSES, SECONDS = ["=owl|x", "wren"], 4
 SMALL = {"arch": "tiny", "steps": 2, "seeds": [0]}
 
@@ -135,7 +139,7 @@ def test_an_interrupted_run_resumes_and_makes_only_what_is_new(result, options, 
     assert first.values("quiet", "loud", "half", label="wren") == first.values(
         "quiet", "loud", "always-on", label="wren"
     )
-    monkeypatch.setattr("sedadapt.benchmarking.cache.detect", None)
+    monkeypatch.setattr(workflow, "detect", None)
     assert sedadapt.benchmark(**options) == first
     assert len(made) == 2
 
@@ -171,14 +175,25 @@ def test_keys_follow_data_and_settings(data, tiny):
         return lambda bands: size
 
     def variants():
-        quiet, loud = (each.train for each in named_splits([data / "quiet", data / "loud"], {}).values())
+        quiet, loud = (each.train for each in named_splits([data / "quiet", data / "loud"], {}, READERS).values())
         networks = [replace(tiny, mapping=mapping(size)) for size in (1, 2)]
         relabelled = replace(quiet, labels=loud.labels)
-        return [quiet, loud, relabelled, Plain(1), Plain(2), Deaf(), Deaf(steps=6), tiny, *networks]
+        marked = [replace(quiet, marks={"train/a.wav": [Mark(0, end)]}) for end in (1, 2)]
+        return [quiet, loud, relabelled, *marked, Plain(1), Plain(2), Deaf(), Deaf(steps=6), tiny, *networks]
 
     first, second = variants(), variants()
     assert list(map(key_of, first)) == list(map(key_of, second))
     assert len(set(map(key_of, first))) == len(first)
+
+
+def test_an_edit_to_sedadapt_makes_models_anew(result, tmp_path, monkeypatch):
+    detector, calls = sedadapt.load_detector(result.trials[1].cell.folder), []
+    (source := tmp_path / "package/training/loop.py").parent.mkdir(parents=True)
+    for code in ("rate = 1", "rate = 1", "rate = 2"):
+        source.write_text(code)
+        monkeypatch.setattr(fingerprint, "_OWN_CODE", fingerprint.source_digest(tmp_path / "package"))
+        cell(tmp_path, "inputs", lambda code=code: calls.append(code) or detector)
+    assert calls == ["rate = 1", "rate = 2"]
 
 
 def test_mean_and_deviation_are_over_seeds(tmp_path):
@@ -199,7 +214,7 @@ def test_scored_audio_is_not_adapted_on_unless_asked(tmp_path):
     (tmp_path / "unlabelled").mkdir()
 
     def adapted_on(place, **splits):
-        return named_splits({"d": place}, splits)["d"].split("adaptation")
+        return named_splits({"d": place}, splits, READERS)["d"].split("adaptation")
 
     assert adapted_on(tmp_path) == "unlabelled"
     assert adapted_on("tfds:voice/clean") == "train+validation"
@@ -208,7 +223,7 @@ def test_scored_audio_is_not_adapted_on_unless_asked(tmp_path):
 
 
 def test_names_and_default_pairs(data):
-    domains = named_splits([f"{data}/quiet/", f"x={data}/loud", "tfds:voice/clean"], {})
+    domains = named_splits([f"{data}/quiet/", f"x={data}/loud", "tfds:voice/clean"], {}, READERS)
     pairs = [f"{source.name}:{target.name}" for source, target in chosen_pairs(domains, [])]
     assert pairs == ["quiet:x", "quiet:clean", "x:quiet", "x:clean", "clean:quiet", "clean:x"]
 

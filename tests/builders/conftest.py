@@ -1,14 +1,15 @@
 import pytest
 
+from sedadapt.errors import InputError
 from tests.builders import miniatures
 
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
-    def refuse(*_):
-        raise ConnectionError("tests are offline")
+    def refuse(url, file):
+        raise InputError(f"{url}: could not be downloaded (tests are offline)")
 
-    monkeypatch.setattr("tensorflow_datasets.core.download.DownloadManager.download", refuse)
+    monkeypatch.setattr("tfds_builders.sources.download", refuse)
 
 
 @pytest.fixture

@@ -8,8 +8,10 @@ import pytest
 import soundfile
 import tensorflow_datasets as tfds
 
+from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
+from sedadapt.events import Mark
 from sedadapt.workflows.inputs import labelled, source_and_validation, unlabelled
 from tests.builders import miniatures
 from tests.builders.miniatures import DEVELOPMENT, TUT_CLASSES, VOICE_CLASSES, events_of, scene
@@ -58,9 +60,10 @@ def test_voice_reads_noisy_archives_of_any_name_and_keeps_the_snrs_apart(manual_
 def test_tut_has_verified_labels_and_24_bit_audio_at_full_scale_1(data_dir, capfd):
     domain = labelled("tfds:tut_sound_events_2017/fold2:test")
     assert capfd.readouterr().out == ""
-    assert list(domain.labels) == ["a003.wav", "b009.wav"]
+    assert sorted(domain.labels) == ["a003.wav", "b009.wav"]
     assert rows(domain.labels["a003.wav"]) == events_of("a003", TUT_CLASSES, 1)
-    np.testing.assert_allclose(domain.recordings[0].read(44100), scene("a003", TUT_CLASSES, 1, 44100), atol=1e-6)
+    first = min(domain.recordings, key=lambda recording: recording.name)
+    np.testing.assert_allclose(first.read(44100), scene("a003", TUT_CLASSES, 1, 44100), atol=1e-6)
     assert len(names("tut_sound_events_2017/fold2:train") - set(domain.labels)) == 6
     assert labelled("tfds:tut_sound_events_2017/acrnn:test").classes == tuple(TUT_CLASSES[1:])
     training, validation = source_and_validation("tfds:tut_sound_events_2017/evaluation:train", seed=0)
@@ -139,11 +142,65 @@ def test_a_folder_keeps_its_own_splits(manual_dir):
     assert names("sed_folder/mine:test") == {"b.wav"}
 
 
+def test_recordings_that_share_a_name_are_all_kept(manual_dir):
+    levels = {"train/a.wav": 0.25, "validation/a.wav": 0.5}
+    for name, level in levels.items():
+        (path := manual_dir / "mine" / name).parent.mkdir(parents=True)
+        soundfile.write(path, np.full(8000, level), 8000)
+        path.with_suffix(".txt").write_text(f"0\t{level}\tfox\n")
+    domain = labelled("tfds:sed_folder/mine:train+validation")
+    assert {recording.name: recording.read(8000)[0] for recording in domain.recordings} == levels
+    assert {name: event.offset_seconds for name, (event,) in domain.labels.items()} == levels
+    assert names("sed_folder/mine:train+train") == {"a.wav"}
+
+
+def test_an_unlabelled_folder_is_a_target_and_no_source(manual_dir):
+    (manual_dir / "site").mkdir(parents=True)
+    for name in "abc":
+        soundfile.write(manual_dir / f"site/{name}.wav", np.zeros(8000), 8000)
+    assert len(unlabelled("tfds:sed_folder/site:train").recordings) == 3
+    with pytest.raises(InputError, match="has no labels"):
+        labelled("tfds:sed_folder/site:train")
+
+
+def test_tags_and_other_marks_come_back_whole(manual_dir, monkeypatch):
+    miniatures.sed_folder(manual_dir)
+    plain = labelled(manual_dir / "garden")
+    marks = {"a.flac": [Mark(label="fox", tag=True)], "b.flac": [Mark(), Mark(0.1, 0.7, "owl", 0.3)]}
+    marked = LabelledDomain(plain.name, plain.recordings, plain.labels, marks)
+    monkeypatch.setattr("tfds_builders.sed_folder.sed_folder_dataset_builder.labelled_folder", lambda *_, **__: marked)
+    assert labelled("tfds:sed_folder/garden:all").marks == marks
+
+
+def test_as_supervised_gives_audio_and_events(data_dir):
+    [(audio, events)] = tfds.load("voice/vehicle-9db", split="test", data_dir=data_dir, as_supervised=True)
+    assert audio.shape == (44100,)
+    assert events["onset_seconds"].numpy().tolist() == [row[0] for row in events_of("vehicle_207", VOICE_CLASSES, 1)]
+
+
+def test_prepared_data_needs_no_builder_and_damage_is_named(manual_dir):
+    miniatures.sed_folder(manual_dir)
+    known = labelled("tfds:sed_folder/garden:test")
+    folder = manual_dir.with_name("data") / "sed_folder/garden/1.0.0"
+    (copy := folder.parents[2] / "theirs/garden/1.0.0").mkdir(parents=True)
+    for file in folder.iterdir():
+        content = file.read_bytes().replace(b'"sed_folder"', b'"theirs"')
+        (copy / file.name.replace("sed_folder", "theirs")).write_bytes(content)
+    theirs = labelled("tfds:theirs/garden:test")
+    assert theirs.labels == known.labels
+    np.testing.assert_array_equal(*(each.recordings[0].read(8000) for each in (theirs, known)))
+    (shard,) = copy.glob("*-test.tfrecord*")
+    shard.write_bytes(shard.read_bytes()[:-99])
+    with pytest.raises(InputError, match="is damaged"):
+        labelled("tfds:theirs/garden:test")
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
         ("voice/clean", "expected tfds:NAME/CONFIG:SPLIT"),
         ("mnist:train", "data set among desed, .*voice"),
+        ("voise:train", "data set among desed, .*voice"),
         ("voice/park:train", "config among clean, vehicle-3db"),
         ("voice:train", "config among clean"),
         ("voice/vehicle-9db:dev", "split among train, validation, test, adaptation"),

@@ -1,5 +1,6 @@
 """TFDS's own harness, on archives that stand in for the downloads."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -23,8 +24,15 @@ class Miniature:
             generate(root)
         if archives := getattr(sys.modules[cls.DATASET_CLASS.__module__], "ARCHIVES", None):
             cls.enterClassContext(mock.patch.dict(archives, miniatures.publish(archives, root, root / "published")))
-            cls.DL_DOWNLOAD_RESULT = {each.name: f"published/{each.name}" for each in archives.values()}
         super().setUpClass()
+
+    def setUp(self):
+        def download(url, file):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self.EXAMPLE_DIR / "published" / file.name, file)
+
+        self.enterContext(mock.patch("tfds_builders.sources.download", download))
+        super().setUp()
 
     def test_states_its_citation_and_licence(self):
         info = self.builder.info

@@ -12,7 +12,12 @@ from tfds_builders.sources import Archive, Files, Sources, logger
 
 ARCHIVES = {
     "synthetic": Archive("https://zenodo.org/record/6026841/files/dcase_synth.zip", "dcase_synth"),
-    "real": Archive("https://zenodo.org/record/4560759/files/DESED_public_eval.tar.gz", "DESED_public_eval"),
+    "real": Archive(
+        "https://zenodo.org/record/4560759/files/DESED_public_eval.tar.gz",
+        "DESED_public_eval",
+        "c1bf328257523f7e93244f3c1b160eb4",
+        md5_is_sure=False,
+    ),
 }
 
 

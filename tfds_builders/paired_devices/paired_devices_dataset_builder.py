@@ -10,7 +10,7 @@ import numpy as np
 from sedadapt.data.domain import LabelledDomain, Recording
 from sedadapt.data.folders import labelled_folder, unlabelled_folder
 from sedadapt.data.memory import excerpt
-from sedadapt.data.splitting import SPLIT_SHARES, events_between, split_recordings
+from sedadapt.data.splitting import SPLIT_SHARES, events_between, marks_between, split_recordings
 from sedadapt.errors import InputError
 from sedadapt.formats.names import Recordings, listing
 from tfds_builders.base import Example, SedBuilder, configs
@@ -100,4 +100,7 @@ def _aligned(high: Recording, low: Recording, labelled: LabelledDomain, device: 
     lag = lag_seconds(high, low)
     start, end = max(0.0, -lag), min(high.duration_seconds, low.duration_seconds - lag)
     shared = excerpt(high, start, end) if device == "high" else excerpt(low, start + lag, end + lag)
-    return Example(replace(shared, name=high.name), events_between(labelled.labels[high.name], start, end))
+    events, marks = labelled.labels[high.name], labelled.marks.get(high.name, [])
+    return Example(
+        replace(shared, name=high.name), events_between(events, start, end), marks_between(marks, start, end)
+    )

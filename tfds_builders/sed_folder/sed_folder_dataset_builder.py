@@ -1,17 +1,22 @@
-"""Any folder of labelled audio."""
+"""Any folder of audio, with timed labels, tags or neither."""
 
 import re
 import statistics
+from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
 
 from sedadapt.audio import find_audio
-from sedadapt.data.folders import labelled_folder
+from sedadapt.data.domain import LabelledDomain
+from sedadapt.data.folders import has_labels, labelled_folder, unlabelled_folder
 from sedadapt.data.splitting import SPLIT_SHARES, split_recordings
 from sedadapt.errors import InputError
+from sedadapt.events import Mark
 from tfds_builders.base import Example, SedBuilder, configs
-from tfds_builders.sources import Sources
+from tfds_builders.sources import Sources, logger
+
+_SPLITS = (*SPLIT_SHARES, "unlabelled")
 
 
 class Builder(SedBuilder):
@@ -19,7 +24,8 @@ class Builder(SedBuilder):
 
     LICENCE = "That of the folder's audio."
     MANUAL_DOWNLOAD_INSTRUCTIONS = """
-    manual_dir/CONFIG/ holds audio with its labels, either directly or in the folders train, validation and test.
+    manual_dir/CONFIG/ holds audio, with or without labels: directly, or in the folders train, validation, test and
+    unlabelled.
     """
     BUILDER_CONFIGS = configs({"recordings": "The folder recordings. Any other folder's name is a config too."})
     TAKES_ANY_CONFIG = True
@@ -35,14 +41,35 @@ class Builder(SedBuilder):
         super().__init__(config=self.builder_configs.get(name, own), **options)
 
     def _splits(self, sources: Sources) -> dict[str, list[Example]]:
-        folder = sources.manual(self.builder_config.name, "audio and its labels")
-        if given := [split for split in SPLIT_SHARES if (folder / split).is_dir()]:
+        folder = sources.manual(self.builder_config.name, "audio")
+        if given := [split for split in _SPLITS if (folder / split).is_dir()]:
             if outside := [path for path in find_audio(folder) if path.relative_to(folder).parts[0] not in given]:
-                raise InputError(f"{outside[0]}: expected all audio in the folders {', '.join(SPLIT_SHARES)}, or none")
-            domains = {split: labelled_folder(folder / split, merge=False) for split in given}
+                raise InputError(f"{outside[0]}: expected all audio in the folders {', '.join(_SPLITS)}, or none")
+            splits = {split: _examples(_domain(folder / split)) for split in given}
+        elif (whole := _domain(folder)).classes:
+            parts = split_recordings(whole, SPLIT_SHARES, seed=0)
+            splits = {split: _examples(part) for split, part in parts.items() if part.recordings}
         else:
-            domains = split_recordings(labelled_folder(folder, merge=False), SPLIT_SHARES, seed=0)
-        self._name_classes({label for domain in domains.values() for label in domain.classes})
-        rates = [recording.sample_rate for domain in domains.values() for recording in domain.recordings]
-        self.sample_rate = statistics.median_high(rates)
-        return {split: [Example(*pair) for pair in domain] for split, domain in domains.items() if domain.recordings}
+            splits = {"train": _examples(whole)}
+        every = [example for split in splits.values() for example in split]
+        self._name_classes(
+            {each.label for example in every for each in (*example.events, *example.marks) if each.label}
+        )
+        self.sample_rate = statistics.median_high(example.recording.sample_rate for example in every)
+        return splits
+
+
+def _domain(folder: Path) -> LabelledDomain:
+    """Audio with no label file is marked unknown throughout."""
+    if has_labels(folder):
+        return labelled_folder(folder, merge=False)
+    logger.info("%s: has no label files; storing its audio as unlabelled", folder)
+    audio = unlabelled_folder(folder)
+    names = [recording.name for recording in audio.recordings]
+    return LabelledDomain(
+        audio.name, audio.recordings, {name: [] for name in names}, {name: [Mark()] for name in names}
+    )
+
+
+def _examples(domain: LabelledDomain) -> list[Example]:
+    return [Example(recording, events, domain.marks.get(recording.name, ())) for recording, events in domain]
