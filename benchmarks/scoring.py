@@ -66,10 +66,13 @@ def main():
     for metric in (metrics.segment_scores, metrics.event_scores, metrics.intersection_scores):
         print(f"2,000 clips, {metric.__name__} with intervals: {timed(metric, truth, found, bootstrap=True)[0]:.2f} s")
 
-    truth = {str(seed): case(55, seed=seed)[0] for seed in range(60)}
     rng, classes = np.random.default_rng(0), tuple(f"class{index}" for index in range(5))
-    frames = [(name, FrameScores(classes, np.arange(3001) / 50, rng.random((3000, 5)))) for name in truth]
-    print(f"PSDS, both scenarios, an hour of 20 ms frames, 5 classes: {timed(metrics.psds, truth, frames)[0]:.2f} s")
+    for recordings, seconds in (60, 60), (1, 3600), (1, 36000):
+        truth = {str(seed): case(seconds - 5, seed=seed)[0] for seed in range(recordings)}
+        times = np.arange(50 * seconds + 1) / 50
+        frames = [(name, FrameScores(classes, times, rng.random((50 * seconds, 5)))) for name in truth]
+        taken = timed(metrics.psds, truth, frames)[0]
+        print(f"PSDS, both scenarios, 20 ms frames, 5 classes, {recordings} x {seconds} s: {taken:.2f} s")
 
 
 if __name__ == "__main__":

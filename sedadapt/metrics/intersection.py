@@ -24,6 +24,15 @@ class FalseAlarms:
     per_class: dict[str, float]
 
 
+@dataclass(frozen=True)
+class EventCounts:
+    """A class's ``references``, how many of them were ``found`` by overlapping a detection, and its ``detections``."""
+
+    found: int
+    references: int
+    detections: int
+
+
 def intersection_scores(
     reference: Labels,
     detections: Labels,
@@ -59,6 +68,16 @@ def false_alarms(reference: Labels, detections: Labels, durations: Durations) ->
     false = found.tracks[_covered_in_tracks(found, truth) < _SLACK_SECONDS]
     counts = np.bincount(false % max(1, len(classes)), minlength=len(classes))
     return FalseAlarms(float(counts.sum() / hours), dict(zip(classes, (counts / hours).tolist(), strict=True)))
+
+
+def event_counts(reference: Labels, detections: Labels) -> dict[str, EventCounts]:
+    """For each class, how many of its events were noticed at all, however roughly they were timed."""
+    require_known(reference, detections)
+    classes, found = classes_of(reference, detections), {name: detections.get(name, []) for name in reference}
+    truth, detected, cover = (Spans.of([*side.values()], classes) for side in (reference, found, merge_overlaps(found)))
+    counts = truth.count(_covered_in_tracks(truth, cover) >= _SLACK_SECONDS), truth.count(), detected.count()
+    totals = np.stack(counts, 1).reshape(len(reference), len(classes), 3).sum(0).tolist()
+    return {label: EventCounts(*total) for label, total in zip(classes, totals, strict=True)}
 
 
 def require_shares(*shares: float) -> None:

@@ -1,8 +1,8 @@
 """The polyphonic sound detection score (Bilen et al., 2020), exact over every threshold as in Ebbers, Haeb-Umbach and
 Serizel, "Threshold independent evaluation of sound event detection scores", 2022."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from sedadapt.formats import FrameScores
 from sedadapt.formats.names import listing
 from sedadapt.formats.tidy import merge_overlaps
 from sedadapt.metrics.intersection import covered, reaches, require_shares, widened
-from sedadapt.metrics.scores import Durations, Spans, classes_of
+from sedadapt.metrics.scores import Durations, Spans, class_scores, classes_of
+
+_BATCH_FRAMES = 100_000
 
 
 @dataclass(frozen=True)
@@ -59,39 +61,81 @@ def psds(
 
     Args:
         reference: The true events.
-        scores: Each of the reference's recordings with its scores. Only one is held at a time.
+        scores: Each of the reference's recordings with its scores. Only a few are held at a time.
         scenarios: The settings.
         durations: The recordings' lengths; by default, where their scores end.
     """
+    return psds_and_floor(reference, scores, scenarios=scenarios, durations=durations)[0]
+
+
+def psds_and_floor(
+    reference: Labels,
+    scores: Iterable[tuple[str, FrameScores]],
+    *,
+    scenarios: Sequence[Scenario] = DCASE_SCENARIOS,
+    durations: Durations | None = None,
+) -> tuple[tuple[float, ...], ...]:
+    """:func:`psds`, and what scores that never change would get: every class is then on throughout, or never."""
     reference, classes = merge_overlaps(reference), classes_of(reference)
     if not classes:
         raise InputError("PSDS needs a reference with at least one event")
-    truth = {name: _by_class(Spans.of([events], classes)) for name, events in reference.items()}
-    everything = [np.concatenate(track) for track in zip(*truth.values(), strict=True)]
+    everything = _by_class(Spans.of(list(reference.values()), classes))
     class_hours = np.array([np.diff(spans).sum() / 3600 for spans in everything])
-    curves = [[_Curve(scenario, index, class_hours) for scenario in scenarios] for index in range(len(classes))]
-    hours = 0.0
-    for name, frames in scores:
-        if (tracks := truth.pop(name, None)) is None:
-            raise InputError(f"scores for {name} come twice, or the reference lacks it")
-        hours += (durations or {}).get(name, frames.boundaries_seconds[-1]) / 3600
-        for label, class_curves in zip(classes, curves, strict=True):
-            if label not in frames.classes:
-                raise InputError(f"the scores of {name} have no class {label!r}, only {listing(frames.classes, 30)}")
-            edges, appears, vanishes = _every_detection(frames.scores[:, frames.classes.index(label)])
-            for curve in class_curves:
-                curve.add(frames.boundaries_seconds[edges], appears, vanishes, tracks)
-    if truth or not hours > 0:
-        raise InputError(f"no frame scores for {listing(truth or reference)}")
-    return tuple(
-        _area([row[index].roc(len(spans), hours) for row, spans in zip(curves, everything, strict=True)], scenario)
-        for index, scenario in enumerate(scenarios)
+    real, flat = (
+        [[_Curve(scenario, index, class_hours) for scenario in scenarios] for index in range(len(classes))]
+        for _ in range(2)
     )
+    hours = 0.0
+    for batch in _batches(reference, scores):
+        hours += sum((durations or {}).get(name, each.boundaries_seconds[-1]) for name, each in batch.items()) / 3600
+        boundaries, values, tracks = _end_to_end(batch, reference, classes)
+        constant = _every_detection(np.where(np.isfinite(values[:, 0]), 0, -np.inf))
+        for index, column in enumerate(values.T):
+            for curves, (edges, appears, vanishes) in (real, _every_detection(column)), (flat, constant):
+                for curve in curves[index]:
+                    curve.add(boundaries[edges], appears, vanishes, tracks)
+    if not hours > 0:
+        raise InputError(f"no frame scores for {listing(reference)}")
+    return tuple(
+        tuple(
+            _area([row[index].roc(len(spans), hours) for row, spans in zip(curves, everything, strict=True)], scenario)
+            for index, scenario in enumerate(scenarios)
+        )
+        for curves in (real, flat)
+    )
+
+
+def _batches(reference: Labels, scores: Iterable[tuple[str, FrameScores]]) -> Iterator[dict[str, FrameScores]]:
+    waiting, batch, size = dict(reference), {}, 0
+    for name, frames in scores:
+        if waiting.pop(name, None) is None:
+            raise InputError(f"scores for {name} come twice, or the reference lacks it")
+        batch[name], size = frames, size + len(frames.scores)
+        if size >= _BATCH_FRAMES or not waiting:
+            yield batch
+            batch, size = {}, 0
+    if waiting:
+        raise InputError(f"no frame scores for {listing(waiting)}")
+
+
+def _end_to_end(
+    batch: dict[str, FrameScores], reference: Labels, classes: list[str]
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The boundaries, scores and references of recordings as one, with a frame after each that is never detected."""
+    boundaries, values, starts = [], [], [0.0]
+    for name, frames in batch.items():
+        times = frames.boundaries_seconds
+        boundaries.append(times + starts[-1])
+        values += [class_scores(name, frames, classes), np.full((1, len(classes)), -np.inf)]
+        starts.append(starts[-1] + 1 + max([times[-1], *(event.offset_seconds for event in reference[name])]))
+    truth = Spans.of([reference[name] for name in batch], classes)
+    truth = replace(truth, times=truth.times + np.take(starts, truth.recording)[:, None])
+    return np.concatenate(boundaries), np.concatenate(values), _by_class(truth)
 
 
 def _by_class(spans: Spans) -> list[np.ndarray]:
     times = widened(spans.times)
-    return [times[spans.tracks == column] for column in range(spans.classes)]
+    return [times[spans.tracks % spans.classes == column] for column in range(spans.classes)]
 
 
 def _every_detection(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -141,13 +185,18 @@ class _Curve:
             self.crossed.append(_while_present(appears, vanishes, rate))
 
     def _add_hits(self, true: np.ndarray, spans: np.ndarray, appears: np.ndarray, vanishes: np.ndarray) -> None:
-        for span in true:
-            near = (spans[:, 0] < span[1]) & (spans[:, 1] > span[0])
-            overlap = np.diff(spans[near].clip(*span))[:, 0]
-            thresholds, changes = _while_present(appears[near], vanishes[near], overlap)
-            hit = reaches(changes.cumsum(), self.scenario.reference_tolerance, span)
-            flips = np.diff(hit.astype(float), prepend=0)
-            self.hits.append((thresholds[flips != 0], flips[flips != 0]))
+        """A detection holds some references whole, which are hits, and part of at most two, which may add up to one."""
+        first, end = np.searchsorted(true[:, 1], spans[:, 0], "right"), np.searchsorted(true[:, 0], spans[:, 1])
+        self.hits.append(_while_present(appears, vanishes, (end - first - 2).clip(0)))
+        (touching,), (several,) = np.nonzero(end > first), np.nonzero(end > first + 1)
+        which, outer = np.concatenate([touching, several]), np.concatenate([first[touching], end[several] - 1])
+        overlap = np.diff(spans[which].clip(true[outer, :1], true[outer, 1:]))[:, 0]
+        outer, thresholds = np.tile(outer, 2), np.concatenate([appears[which], vanishes[which]])
+        # Reference by reference, as the threshold falls. All that appears also vanishes, so each starts from nothing.
+        order = np.lexsort((-thresholds, outer))
+        seconds = np.concatenate([overlap, -overlap])[order].cumsum()
+        hit = reaches(seconds, self.scenario.reference_tolerance, true[outer[order]])
+        self.hits.append(_summed([(thresholds[order], np.diff(hit.astype(float), prepend=0))]))
 
     def roc(self, references: int, hours: float) -> tuple[np.ndarray, np.ndarray]:
         """Effective false positives per hour, rising, and the best share of hits at no more than each."""

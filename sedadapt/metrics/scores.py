@@ -9,12 +9,16 @@ import numpy as np
 
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
+from sedadapt.formats import FrameScores
 from sedadapt.formats.names import listing
 
 Durations = Mapping[str, float]
 """Seconds by recording name."""
 
 MAX_CLASSES = 2_000
+FEWEST_RECORDINGS = 5
+"""With events in fewer, resampling cannot show how recordings vary, and there is no interval."""
+
 _RESAMPLES = 1000
 _BATCH_PAIRS = 200_000
 
@@ -112,7 +116,8 @@ class Scores:
         per_class: Each class that has a reference or a detection.
         class_mean_f1: The mean of their F1s. A class that was never detected counts as 0.
         class_mean_always_on_f1: That mean for the always-on detector.
-        f1_interval: The 95% bootstrap interval of the micro F1 over recordings, if asked for and there are several.
+        f1_interval: The 95% bootstrap interval of the micro F1 over recordings, if asked for. None if too few
+            recordings hold events, or if all score alike.
         class_mean_f1_interval: The same for the class mean.
     """
 
@@ -131,6 +136,13 @@ class Scores:
 
 def classes_of(*labels: Labels) -> list[str]:
     return sorted({event.label for each in labels for events in each.values() for event in events})
+
+
+def class_scores(name: str, frames: FrameScores, classes: list[str]) -> np.ndarray:
+    """A recording's scores ``[frames, classes]``, in the order of ``classes``."""
+    if missing := [label for label in classes if label not in frames.classes]:
+        raise InputError(f"the scores of {name} have no class {missing[0]!r}, only {listing(frames.classes, 30)}")
+    return frames.scores[:, [frames.classes.index(label) for label in classes]]
 
 
 def search_within(groups: np.ndarray, times: np.ndarray, in_groups: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -164,7 +176,7 @@ def score(tally: Tally, reference: Labels, detections: Labels, durations: Durati
         substitutions += swapped
     total, floor_f1 = counts.sum(0), _f1(floor).tolist()
     hits, misses, false_alarms = total.sum(0).tolist()
-    intervals = _intervals(counts) if bootstrap and len(counts) > 1 else (None, None)
+    intervals = _intervals(counts) if bootstrap else (None, None)
     return Scores(
         Score(hits, substitutions, misses - substitutions, false_alarms - substitutions, float(_f1(floor.sum(0)))),
         {label: Score(h, 0, m, f, on) for label, (h, m, f), on in zip(classes, total.tolist(), floor_f1, strict=True)},
@@ -194,12 +206,22 @@ def _class_mean_f1(counts: np.ndarray) -> float:
     return float(_f1(counts).sum() / max(counts.any(-1).sum(), 1))
 
 
-def _intervals(counts: np.ndarray) -> tuple[tuple[float, float], tuple[float, float]]:
-    """Percentile intervals from drawing whole recordings with replacement, always with the same seed."""
+def _intervals(counts: np.ndarray) -> tuple[tuple[float, float] | None, ...]:
+    """Intervals from drawing whole recordings with replacement, always with the same seed.
+
+    Plain percentiles are too narrow for few recordings, so they are expanded as a t interval is (Hesterberg, "What
+    teachers should know about the bootstrap", 2015).
+    """
+    from scipy.special import ndtr, stdtrit
+
+    if (telling := counts.any((1, 2)).sum()) < FEWEST_RECORDINGS:
+        return None, None
     random, size = np.random.default_rng(0), len(counts)
     flat, figures = counts.reshape(size, counts[0].size).astype(float), []
     for _ in range(_RESAMPLES):
         total = (np.bincount(random.integers(size, size=size), minlength=size) @ flat).reshape(counts[0].shape)
-        figures.append((_f1(total.sum(0)), _class_mean_f1(total)))
-    micro, class_mean = np.percentile(np.array(figures), [2.5, 97.5], axis=0).T.tolist()
-    return tuple(micro), tuple(class_mean)
+        if total.any():
+            figures.append((_f1(total.sum(0)), _class_mean_f1(total)))
+    tail = ndtr(np.sqrt(telling / (telling - 1)) * stdtrit(telling - 1, 0.025))
+    bounds = np.quantile(np.array(figures), [tail, 1 - tail], axis=0).T.tolist()
+    return tuple(None if np.isclose(low, high) else (low, high) for low, high in bounds)

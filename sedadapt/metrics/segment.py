@@ -28,10 +28,14 @@ def segment_scores(
         durations: The recordings' lengths. Segments past the end are not scored.
         bootstrap: Whether to work out intervals.
     """
+    return score(partial(_tally, segment_timing(segment_seconds)), reference, detections, durations, bootstrap)
+
+
+def segment_timing(segment_seconds: float) -> Timing:
+    """Segments as frames, with edges in whole microseconds."""
     if not 0.001 <= segment_seconds <= 10**8:
         raise InputError(f"expected a segment length from 0.001 to 1e8 s, got {segment_seconds}")
-    timing = Timing(_TICKS_PER_SECOND, round(segment_seconds * _TICKS_PER_SECOND))
-    return score(partial(_tally, timing), reference, detections, durations, bootstrap)
+    return Timing(_TICKS_PER_SECOND, round(segment_seconds * _TICKS_PER_SECOND))
 
 
 def _tally(timing: Timing, truth: Spans, found: Spans, ends_seconds: np.ndarray) -> tuple[np.ndarray, int]:

@@ -6,7 +6,18 @@ import pytest
 from sedadapt.errors import InputError
 from sedadapt.events import Event
 from sedadapt.formats import FrameScores
-from sedadapt.metrics import DCASE_SCENARIOS, Scenario, false_alarms, intersection_scores, psds
+from sedadapt.metrics import (
+    DCASE_SCENARIOS,
+    EventCounts,
+    Scenario,
+    SegmentSweep,
+    event_counts,
+    false_alarms,
+    intersection_scores,
+    psds,
+    psds_and_floor,
+    segment_scores,
+)
 
 CLASSES = ("a", "b", "c")
 SCENARIOS = (*DCASE_SCENARIOS, Scenario(0.5, 0.3, 0.2, 1.0, 0.0, 500.0))
@@ -54,7 +65,9 @@ def cut(frames, threshold):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_psds_equals_sed_scores_eval(seed):
+@pytest.mark.parametrize("batch_frames", [1, 2000])
+def test_psds_equals_sed_scores_eval(seed, batch_frames, monkeypatch):
+    monkeypatch.setattr("sedadapt.metrics.polyphonic._BATCH_FRAMES", batch_frames)
     reference, scores = noisy_case(seed)
     assert psds(reference, scores.items(), scenarios=SCENARIOS) == pytest.approx(KNOWN_PSDS[seed], abs=1e-8)
 
@@ -71,6 +84,46 @@ def test_psds_is_one_for_perfect_scores_and_zero_for_flat_ones():
     perfect = ((times[:-1] >= 2) & (times[:-1] < 5)).astype(float)[:, None]
     assert psds(reference, [("r", FrameScores(("a",), times, perfect))]) == (1, 1)
     assert psds(reference, [("r", FrameScores(("a",), times, perfect * 0))]) == (0, 0)
+
+
+def test_the_floor_of_psds_is_what_zeros_score():
+    reference, scores = noisy_case(0)
+    zeros = [(name, FrameScores(CLASSES, each.boundaries_seconds, 0 * each.scores)) for name, each in scores.items()]
+    _, floor = psds_and_floor(reference, scores.items())
+    assert floor == pytest.approx(psds(reference, zeros))
+    assert floor[0] == 0 < 0.3 < floor[1]
+
+
+@pytest.mark.parametrize("segment_seconds", [0.03, 0.1, 0.25, 7])
+def test_the_best_threshold_gives_the_figures_promised_and_none_beats_it(segment_seconds):
+    reference, scores = noisy_case(1)
+    settings = {"segment_seconds": segment_seconds, "durations": dict.fromkeys(reference, 59.45)}
+    sweep = SegmentSweep(reference, **settings)
+    for name, frames in scores.items():
+        sweep.add(name, frames)
+
+    def scored(threshold):
+        found = {name: cut(frames, threshold) for name, frames in scores.items()}
+        return segment_scores(reference, found, **settings).per_class["b"]
+
+    best = sweep.curves()["b"].best
+    score = scored(best.threshold)
+    assert (score.precision, score.recall, score.f1) == pytest.approx((best.precision, best.recall, best.f1))
+    assert max(scored(best.threshold + step).f1 for step in (-0.1, -0.01, 0.01, 0.1)) <= score.f1
+
+
+@pytest.mark.parametrize("frames", [0, 1, 30])
+def test_scores_that_never_change_have_no_best_threshold(frames):
+    sweep = SegmentSweep({"r": [Event(2, 4, "a")]})
+    sweep.add("r", FrameScores(("a",), np.arange(frames + 1.0), np.zeros((frames, 1))))
+    assert sweep.curves()["a"].best is None
+
+
+def test_an_event_is_found_by_any_overlap_with_its_class():
+    reference = {"r": [Event(0, 2, "a"), Event(5, 5, "a"), Event(8, 9, "a")], "s": [Event(0, 2, "a")]}
+    found = {"r": [Event(1.9, 6, "a"), Event(7, 8, "a"), Event(8, 9, "b")]}
+    assert event_counts(reference, found) == {"a": EventCounts(2, 4, 2), "b": EventCounts(0, 0, 1)}
+    assert event_counts({}, {}) == {}
 
 
 def test_psds_names_missing_scores_and_classes():

@@ -18,7 +18,7 @@ def test_a_missed_class_scores_zero_and_stays_in_the_mean(metric):
 @pytest.mark.parametrize("metric", METRICS)
 def test_nothing_on_either_side_gives_no_nan(metric):
     scores = metric({"r": [], "s": []}, {}, bootstrap=True)
-    assert (scores.micro.f1, scores.micro.error_rate, scores.class_mean_f1, scores.f1_interval) == (0, None, 0, (0, 0))
+    assert (scores.micro.f1, scores.micro.error_rate, scores.class_mean_f1, scores.f1_interval) == (0, None, 0, None)
     assert metric({"r": []}, {"r": [Event(0, 1, "a")]}).micro.insertions == 1
 
 
@@ -49,14 +49,34 @@ def test_matching_gives_up_a_pair_to_make_two():
 
 def test_the_interval_is_scipys_bootstrap_over_recordings():
     hits = np.random.default_rng(1).integers(1, 11, 40)
-    reference = {str(index): [Event(0, 10, "a")] for index in range(40)}
-    detections = {str(index): [Event(0, int(end), "a")] for index, end in enumerate(hits)}
+    reference, detections = cut_short(hits)
     known = stats.bootstrap(
         (hits,), lambda x, axis: 2 * x.sum(axis) / (x.sum(axis) + 400), method="percentile", random_state=0
     )
     scores = segment_scores(reference, detections, bootstrap=True)
     assert scores.f1_interval == pytest.approx(tuple(known.confidence_interval), abs=0.015)
     assert scores == segment_scores(reference, detections, bootstrap=True)
+
+
+def cut_short(ends):
+    """Recordings with 10 s of a sound, of which the first so many are detected."""
+    reference = {str(index): [Event(0, 10, "a")] for index in range(len(ends))}
+    return reference, {str(index): [Event(0, int(end), "a")] for index, end in enumerate(ends)}
+
+
+@pytest.mark.parametrize("ends", [[9, 9], [3, 9], [2, 5, 7, 9], [10] * 30])
+def test_too_few_or_alike_recordings_get_no_interval(ends):
+    reference, detections = cut_short(ends)
+    silent = {f"silent{index}": [] for index in range(10)}
+    scores = segment_scores(reference | silent, detections, bootstrap=True)
+    assert scores.f1_interval is scores.class_mean_f1_interval is None
+
+
+def test_the_interval_of_a_few_recordings_holds_the_true_f1_nine_times_in_ten(monkeypatch):
+    monkeypatch.setattr("sedadapt.metrics.scores._RESAMPLES", 200)
+    draws = np.random.default_rng(0).integers(1, 11, (150, 7))
+    intervals = [segment_scores(*cut_short(ends), bootstrap=True).f1_interval for ends in draws]
+    assert np.mean([low <= 11 / 15.5 <= high for low, high in intervals]) > 0.9
 
 
 def test_refusals():
