@@ -5,12 +5,14 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.formats.names import files_for
 from sedadapt.formats.text import as_cell, seconds_text
+from sedadapt.formats.times import iso_text, time_at
 from sedadapt.outputs import new_file, new_folder
 
 log = logging.getLogger(__name__)
@@ -18,16 +20,18 @@ log = logging.getLogger(__name__)
 FORMATS = ("tsv", "csv", "audacity", "raven", "jsonl")
 _ENDINGS = {".selections.txt": "raven", ".txt": "audacity", ".tsv": "tsv", ".csv": "csv", ".jsonl": "jsonl"}
 _COLUMNS = ("filename", "onset", "offset", "event_label", "confidence")
+_TIME_COLUMNS = ("onset_time", "offset_time")
 _UNKNOWN_HIGH_HZ = 22050
 
 
 @dataclass(frozen=True)
 class AudioFile:
-    """What a Raven table has to know of a recording. The duration must be exact, as later times add it up."""
+    """A recording's file, and its ``start`` if that is known. The duration must be exact, as Raven adds it up."""
 
     path: Path
     duration_seconds: float
     sample_rate: int
+    start: datetime | None = None
 
 
 def format_of(out: Path) -> str:
@@ -55,20 +59,21 @@ def write_labels(
         path: The file or folder to make.
         labels: Events by recording name.
         format: One of :data:`FORMATS`. By default ``tsv``, or ``csv`` for a name that ends so.
-        audio: For Raven, each recording's file.
+        audio: Each recording's file, for Raven's paths, and for dates and times in CSV, JSON Lines and Raven.
     """
     path, known = Path(path), audio or {}
     require_format(format := format or ("csv" if path.suffix.lower() == ".csv" else "tsv"))
+    starts = {name: file.start for name, file in known.items() if file.start}
 
     def write(file: Path, part: Labels) -> None:
         if format == "audacity":
             _write_audacity(file, *part.values())
         elif format == "raven":
-            write_grid(file, _raven_rows(part, known))
+            write_grid(file, _raven_rows(part, known, starts))
         elif format == "jsonl":
-            _write_jsonl(file, part)
+            _write_jsonl(file, part, starts)
         else:
-            write_grid(file, table_rows(part), format=format)
+            write_grid(file, table_rows(part, starts if format == "csv" else None), format=format)
 
     one_each = format == "audacity" or (format == "raven" and not known.keys() >= labels.keys())
     if one_each and (len(labels) != 1 or not path.suffix):
@@ -89,14 +94,19 @@ def write_grid(path: Path, rows: Iterable[Iterable[str]], *, format: str = "tsv"
         csv.writer(file, delimiter="," if format == "csv" else "\t", lineterminator="\n").writerows(cells)
 
 
-def table_rows(labels: Labels) -> Iterator[list[str]]:
-    """DCASE's table from its header on, with a column of confidences if any event has one."""
-    width = 4 + _confident(labels)
-    yield list(_COLUMNS[:width])
+def table_rows(labels: Labels, starts: Mapping[str, datetime] | None = None) -> Iterator[list[str]]:
+    """DCASE's table from its header on, with confidences if any event has one, and times if any recording has."""
+    width, no_times = 4 + _confident(labels), ["", ""] if starts else []
+    yield [*_COLUMNS[:width], *(_TIME_COLUMNS if starts else ())]
     for name, events in labels.items():
-        yield from ([name, *_cells(event)][:width] for event in events)
+        start = starts and starts.get(name)
+        yield from ([name, *_cells(event)][:width] + (_times(event, start) if start else no_times) for event in events)
         if not events:
-            yield [name, "", "", "", ""][:width]
+            yield [name, "", "", "", ""][:width] + no_times
+
+
+def _times(event: Event, start: datetime) -> list[str]:
+    return [iso_text(time_at(start, seconds)) for seconds in (event.onset_seconds, event.offset_seconds)]
 
 
 def _confident(labels: Labels) -> bool:
@@ -115,18 +125,19 @@ def _write_audacity(path: Path, events: list[Event]) -> None:
     path.write_text("".join(lines), encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def _write_jsonl(path: Path, labels: Labels) -> None:
+def _write_jsonl(path: Path, labels: Labels, starts: Mapping[str, datetime]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         for name, events in labels.items():
             for event in events:
                 values = [name, round(event.onset_seconds, 6), round(event.offset_seconds, 6), event.label]
                 values += [] if event.confidence is None else [round(event.confidence, 4)]
-                print(json.dumps(dict(zip(_COLUMNS, values, strict=False))), file=file)
+                times = zip(_TIME_COLUMNS, _times(event, starts[name]), strict=True) if name in starts else ()
+                print(json.dumps(dict(zip(_COLUMNS, values, strict=False)) | dict(times)), file=file)
             if not events:
                 print(json.dumps(dict.fromkeys(_COLUMNS[:4]) | {"filename": name}), file=file)
 
 
-def _raven_rows(labels: Labels, audio: Mapping[str, AudioFile]) -> list[list[str]]:
+def _raven_rows(labels: Labels, audio: Mapping[str, AudioFile], starts: Mapping[str, datetime]) -> list[list[str]]:
     """Begin and End Time run on from one recording to the next, as Raven's file sequences need."""
     confident = _confident(labels)
 
@@ -140,10 +151,17 @@ def _raven_rows(labels: Labels, audio: Mapping[str, AudioFile]) -> list[list[str
         place = str(file.path.absolute()) if file else name
         return ["Spectrogram 1", "1", *times, "0.0", f"{high_hz:.1f}", place, onset, label, *[confidence] * confident]
 
+    def clock(event: Event, name: str) -> list[str]:
+        if name not in starts:
+            return ["", ""] if starts else []
+        time = time_at(starts[name], event.onset_seconds)
+        return [f"{time:%Y/%m/%d}", time.time().isoformat("milliseconds")]
+
     rows, start = [], 0.0
     for name, events in labels.items():
-        rows += [cells(event, name, start) for event in events]
+        rows += [cells(event, name, start) + clock(event, name) for event in events]
         start += audio[name].duration_seconds if name in audio else 0
     header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"]
     header += ["Begin Path", "File Offset (s)", "Annotation", *["Confidence"] * confident]
+    header += ["Begin Date", "Begin Clock Time"] if starts else []
     return [header, *([str(selection), *row] for selection, row in enumerate(rows, 1))]
