@@ -1,26 +1,123 @@
-"""Which clips of a target are most worth labelling."""
+"""Which question to ask next, and what the answers so far say of a detector's precision."""
 
-import numpy as np
-from scipy.special import expit, logit
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import takewhile
+from math import sqrt
+
+from sedadapt.reviewing.answers import Answer, Pick, Question
+from sedadapt.reviewing.candidates import CONTEXT_SECONDS
+from sedadapt.reviewing.precision import Precision
+from sedadapt.runtime.spec import Spec
+
+PICKS: tuple[Pick, ...] = ("random", "false alarm", "random", "doubtful")
+"""The kinds of question, which take turns."""
 
 
-def clip_activity(scores: np.ndarray, thresholds: np.ndarray, clip_frames: int) -> np.ndarray:
-    """For each clip of ``clip_frames``, the frames that each class seems to fill: ``[clips, classes]``.
+class _Known:
+    """Answers, by the audio and class that they speak of."""
 
-    A frame at the threshold counts as half. A long detection is a real event or a stubborn false alarm, and either
-    teaches more than a score that only touches the threshold.
+    def __init__(self, answers: Iterable[Answer]) -> None:
+        self._answers: dict[tuple[str, str], list[Answer]] = defaultdict(list)
+        for answer in answers:
+            for label in answer.heard:
+                self._answers[answer.question.audio_digest, label].append(answer)
+
+    def about(self, question: Question, margin_seconds: float = 0) -> list[Answer]:
+        onset, offset = question.onset_seconds - margin_seconds, question.offset_seconds + margin_seconds
+        answers = self._answers.get((question.audio_digest, question.label), ())
+        return [
+            each for each in answers if each.question.onset_seconds < offset and onset < each.question.offset_seconds
+        ]
+
+    def heard(self, question: Question) -> bool | None:
+        """A no to a small part of the stretch does not say that the rest is wrong."""
+        label, middle = question.label, (question.onset_seconds + question.offset_seconds) / 2
+        answers = self.about(question)
+        if any(each.heard[label] for each in answers):
+            return True
+        denied = (each.question for each in answers if each.heard[label] is False)
+        return False if any(each.onset_seconds <= middle <= each.offset_seconds for each in denied) else None
+
+
+class Queues:
+    """One detector's candidates, in the order of each kind of pick, class by class.
+
+    The random order depends only on the detections. The sample is its answered beginning, whichever pick came to each
+    detection first, so the other picks take nothing out of it.
     """
-    chances = expit(logit(np.clip(scores, 1e-6, 1 - 1e-6)) - logit(thresholds))
-    return np.add.reduceat(chances, np.arange(0, len(scores), clip_frames), 0) if len(scores) else chances
+
+    def __init__(self, spec: Spec, candidates: Iterable[Question], *, seed: int = 0) -> None:
+        self._classes = spec.classes
+        self._queues: dict[tuple[Pick, str], list[Question]] = {}
+        by_class = defaultdict(list)
+        for question in candidates:
+            by_class[question.label].append(question)
+        for label, threshold in zip(spec.classes, spec.thresholds, strict=True):
+            detections = [question for question in by_class[label] if question.detected]
+            self._queues["random", label] = sorted(detections, key=partial(_lot, seed=seed))
+            self._queues["false alarm", label] = _likely_false_first(detections)
+            self._queues["doubtful", label] = _doubtful_first(by_class[label], threshold)
+
+    def choose(self, answers: Sequence[Answer], picks: Sequence[Pick] = PICKS) -> Question | None:
+        """A question that no answer overlaps, or None if there is none."""
+        known = _Known(answers)
+        asked = Counter((each.question.pick, each.question.label) for each in answers if each.question.pick != "missed")
+        turn = asked.total() % len(picks)
+        for margin_seconds in (CONTEXT_SECONDS, 0):  # The next bark of a dog that was just heard teaches little.
+            for pick in (*picks[turn:], *picks[:turn]):
+                for label in self._neediest_first(pick, asked, known):
+                    for question in self._queues[pick, label]:
+                        if not known.about(question, 0 if pick == "random" else margin_seconds):
+                            return replace(question, pick=pick)
+        return None
+
+    def precision(self, answers: Sequence[Answer]) -> dict[str, Precision]:
+        known = _Known(answers)
+        return {label: self._precision(label, known) for label in self._classes}
+
+    def _neediest_first(self, pick: Pick, asked: Counter, known: _Known) -> list[str]:
+        """Classes share false alarm picks by their estimated rates of false alarms, and the others equally."""
+
+        def need(label: str) -> float:
+            if pick == "random":
+                return -self._precision(label, known).checked
+            if pick == "doubtful":
+                return -asked[pick, label]
+            sample = self._precision(label, known)
+            return (sample.wrong + 1) / (sample.right + sample.wrong + 2) / (asked[pick, label] + 1)
+
+        return sorted(self._classes, key=need, reverse=True)
+
+    def _precision(self, label: str, known: _Known) -> Precision:
+        order = self._queues["random", label]
+        said = Counter(map(known.heard, takewhile(known.about, order)))
+        return Precision(detections=len(order), right=said[True], wrong=said[False], unsure=said[None])
 
 
-def most_useful(activity: np.ndarray, count: int) -> list[int]:
-    """Rows of ``[clips, classes]``, best first. A class counts for less the more of it is already chosen."""
-    chosen: list[int] = []
-    held = np.zeros(activity.shape[1])
-    for _ in range(min(count, len(activity))):
-        gains = np.sqrt(held + activity).sum(1)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        held += activity[chosen[-1]]
-    return chosen
+def _lot(question: Question, seed: int) -> bytes:
+    """Another detector draws afresh, so the sample of an earlier one, which it has learnt, does not lead its own."""
+    return hashlib.sha256(f"{seed} {question.detector_digest} {question.id}".encode()).digest()
+
+
+def _worth(question: Question) -> float:
+    """A longer stretch has more frames to learn from, though they are alike."""
+    return sqrt(question.offset_seconds - question.onset_seconds)
+
+
+def _likely_false_first(detections: list[Question]) -> list[Question]:
+    """Scores are not calibrated at a new site, so a detection's rank stands for its chance of being false."""
+    ranked = enumerate(sorted(detections, key=lambda each: each.confidence or 0, reverse=True), 1)
+    return [question for rank, question in sorted(ranked, key=lambda pair: -pair[0] * _worth(pair[1]))]
+
+
+def _doubtful_first(candidates: list[Question], threshold: float) -> list[Question]:
+    def doubt(question: Question) -> float:
+        score = threshold if question.confidence is None else question.confidence
+        odds = score * (1 - threshold), threshold * (1 - score)  # For and against, even at the threshold.
+        return min(odds) / (max(odds) or 1) * _worth(question)
+
+    return sorted(candidates, key=doubt, reverse=True)

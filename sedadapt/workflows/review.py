@@ -1,96 +1,106 @@
-"""``review``: the target clips most worth labelling, with the detector's guesses to correct."""
+"""``review``: a person checks a detector's detections, in the browser or in Audacity."""
 
-from dataclasses import dataclass
-from itertools import groupby, pairwise
-from operator import itemgetter
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
+from filelock import FileLock, Timeout
 
-from sedadapt.audio import write_wav
-from sedadapt.data.domain import Recording
-from sedadapt.data.memory import read_spans
-from sedadapt.data.splitting import events_between
-from sedadapt.errors import InputError
-from sedadapt.events import Event, Labels
-from sedadapt.formats import write_labels
-from sedadapt.formats.names import files_for
+from sedadapt.errors import InputError, OutputError
 from sedadapt.outputs import new_folder, require_new
 from sedadapt.progress import Progress, no_progress
-from sedadapt.reviewing.choosing import clip_activity, most_useful
-from sedadapt.runtime.loop import updates
-from sedadapt.workflows.inputs import Data, Model, engine_of, unlabelled
+from sedadapt.reviewing.answers import FOLDER, Pick, load_answers
+from sedadapt.reviewing.audacity import write_clips
+from sedadapt.reviewing.choosing import PICKS
+from sedadapt.reviewing.handouts import Clip, collect, hand_out
+from sedadapt.reviewing.round import Round
+from sedadapt.scanning.workers import Source
+from sedadapt.workflows.inputs import Audio, Model, engine_of, named_sources
 
-
-@dataclass(frozen=True)
-class Clip:
-    """A written clip: its file's name, and where in which recording it comes from."""
-
-    file: str
-    recording: str
-    start_seconds: float
-    end_seconds: float
+_TFLITE, _RECORD = "detector.tflite", "run.json"
 
 
 def review(
     model: Model,
-    target: Data,
+    target: Audio | None = None,
     *,
     out: str | Path,
     minutes: float = 2.0,
     clip_seconds: float = 4.0,
     progress: Progress = no_progress,
 ) -> list[Clip]:
-    """Write the clips in which the detector hears most, each with its detections as Audacity labels.
-
-    Once those are corrected, ``out`` is ready for :func:`adapt`'s ``target_labels``.
-
-    Args:
-        model: A ``.tflite``, a model folder or a detector; best, one that is already adapted.
-        target: The audio to choose from. All of it is scanned.
-        out: The folder to make.
-        minutes: How much audio to write.
-        clip_seconds: The length of a clip.
-        progress: Told of each recording.
-
-    Returns:
-        The clips, most useful first.
-    """
     if not 0 < minutes <= 600 or not 0.1 <= clip_seconds <= 600:
         raise InputError(f"expected up to 600 minutes in clips of 0.1 to 600 s, got {minutes:g} and {clip_seconds:g}")
     require_new(Path(out))
-    recordings, engine = unlabelled(target).recordings, engine_of(model)
-    timing, thresholds = engine.spec.timing, np.array(engine.spec.thresholds)
-    frames = timing.frames_in(clip_seconds)
+    run = _run_of(model) if isinstance(model, str | Path) and (_run_of(model) / _RECORD).is_file() else None
+    sources, engine = _sources(model, target), engine_of(model)
+    answers = load_answers(run) + [a for each in collect(run) for a in each.answers(engine.spec.classes)] if run else []
     with new_folder(Path(out)) as folder:
-        places, activity, found = [], [], Labels()
-        for done, recording in enumerate(recordings, 1):
-            results = list(updates(engine, recording.blocks(timing.sample_rate)))
-            found[recording.name] = [event for result in results for event in result.events]
-            activity.append(clip_activity(np.concatenate([result.scores for result in results]), thresholds, frames))
-            edges = [min(timing.seconds(n * frames), recording.duration_seconds) for n in range(len(activity[-1]) + 1)]
-            places += [(recording.name, start, end) for start, end in pairwise(edges)]
-            progress("Scanning the target", done, len(recordings))
-        chosen = most_useful(np.concatenate(activity), max(1, round(60 * minutes / clip_seconds)))
-        clips = [_named(rank, *places[index]) for rank, index in enumerate(chosen, 1)]
-        for recording in recordings:
-            _write(
-                [clip for clip in clips if clip.recording == recording.name], recording, found[recording.name], folder
-            )
+        clips = write_clips(
+            folder,
+            engine,
+            sources,
+            count=max(1, round(60 * minutes / clip_seconds)),
+            clip_seconds=clip_seconds,
+            answered=[answer.question for answer in answers],
+            progress=progress,
+        )
+        if run:
+            hand_out(run, Path(out), clips)
     return clips
 
 
-def _named(rank: int, recording: str, start_seconds: float, end_seconds: float) -> Clip:
-    stem = files_for([recording], "")[recording].name[:100]
-    return Clip(f"{rank:03d}_{stem}_{start_seconds:.0f}s.wav", recording, start_seconds, end_seconds)
+@contextmanager
+def review_round(
+    run: str | Path,
+    target: Audio | None = None,
+    *,
+    picks: Sequence[Pick] = PICKS,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> Iterator[Round]:
+    """Yield the page's questions, for a program to answer. One round at a time can write to a run.
+
+    Args:
+        run: A folder that ``run`` wrote, or the detector in it.
+        target: Recordings or saved clips; by default, the run's own target.
+        picks: The kinds of question, which take turns. ``["random"]`` asks only about a random sample.
+        seed: Of the random sample.
+        progress: Told of each recording.
+    """
+    folder = _run_of(run)
+    engine, sources = engine_of(run), _sources(run, target)
+    (folder / FOLDER).mkdir(exist_ok=True)
+    try:
+        lock = FileLock(folder / FOLDER / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise OutputError(f"{folder}: another review is open here; use its page, or stop it") from None
+    with lock:
+        yield Round(folder, engine, sources, picks=picks, seed=seed, progress=progress)
 
 
-def _write(clips: list[Clip], recording: Recording, events: list[Event], folder: Path) -> None:
-    clips, rate = sorted(clips, key=lambda clip: clip.start_seconds), recording.sample_rate
-    spans = [(round(clip.start_seconds * rate), round(clip.end_seconds * rate)) for clip in clips]
-    for index, blocks in groupby(read_spans(recording, rate, spans), itemgetter(0)):
-        path, start, end = folder / clips[index].file, clips[index].start_seconds, clips[index].end_seconds
-        write_wav(path, np.concatenate([block for _, block in blocks]), rate)
-        write_labels(
-            path.with_suffix(".txt"), {path.name: sorted(events_between(events, start, end))}, format="audacity"
-        )
+def _run_of(model: Model) -> Path:
+    """The folder that keeps a detector's answers."""
+    if not isinstance(model, str | Path):
+        raise InputError("expected a run's folder, to find the audio and keep the answers in, got a detector")
+    path = Path(model)
+    return path.parent if path.is_file() or (path.name == "model" and (path.parent / _TFLITE).is_file()) else path
+
+
+def _sources(model: Model, target: Audio | None) -> dict[str, Source]:
+    """Names are made valid text, as they are stored and shown."""
+    sources = named_sources(_target_of(_run_of(model)) if target is None else target)
+    return {os.fsencode(name).decode(errors="backslashreplace"): source for name, source in sources.items()}
+
+
+def _target_of(run: Path) -> Audio:
+    record = run / _RECORD
+    try:
+        target = json.loads(record.read_bytes())["target"] if record.is_file() else None
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{record}: is damaged; name the audio to review") from None
+    if not target:
+        raise InputError(f"{run}: does not say where its target is; name the audio to review")
+    return target

@@ -9,7 +9,7 @@ from sedadapt.data.domain import Domain
 from sedadapt.data.folders import labelled_folder
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
-from sedadapt.reviewing.choosing import most_useful
+from sedadapt.reviewing.audacity import most_useful
 
 TFLITE = Path(__file__).parents[1] / "runtime" / "stored" / "detector.tflite"
 
