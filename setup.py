@@ -11,7 +11,7 @@ setup(
     license="MIT",
     python_requires=">=3.11",
     packages=find_packages(include=["sedadapt*", "tfds_builders*"]),
-    package_data={"": ["py.typed", "*.html", "*.css", "*.md", "*.bib", "*.txt"]},
+    package_data={"": ["py.typed", "*.html", "*.css", "*.js", "*.md", "*.bib", "*.txt"]},
     install_requires=[
         "ai-edge-litert>=2.3",
         "av>=17",
@@ -26,6 +26,7 @@ setup(
         "pooch>=1.8",
         "psutil>=5",
         "py7zr>=1",
+        "pydantic>=2.7",
         "pyyaml>=6",
         "requests>=2.30",
         "rich>=13",

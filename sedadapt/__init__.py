@@ -42,6 +42,7 @@ _HOMES = {
     "mix": "workflows.mix",
     "read_labels": "formats",
     "review": "workflows.review",
+    "review_round": "workflows.review",
     "run": "workflows.run",
     "train": "workflows.train",
     "write_labels": "formats",

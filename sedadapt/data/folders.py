@@ -11,6 +11,7 @@ from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
 from sedadapt.formats import read_labels
+from sedadapt.formats.guesses import confirmed
 from sedadapt.formats.names import Recordings, listing, portable, recording_of
 from sedadapt.formats.reading import find_label_files
 from sedadapt.formats.text import NotLabelsError
@@ -50,7 +51,7 @@ def labelled_folder(path: str | Path, *, merge: bool = True) -> LabelledDomain:
     path = Path(path)
     files = audio_by_name(path)
     labels = one_spelling(_Search(path, files).labels(), path)
-    recordings = tuple(file_recording(file, name) for name, file in files.items())
+    recordings = tuple(file_recording(file, name) for name, file in confirmed(files, path).items())
     labels = {each.name: _within(labels[each.name], each, path) for each in recordings}
     return LabelledDomain(str(path), recordings, merge_overlaps(labels, path) if merge else labels)
 

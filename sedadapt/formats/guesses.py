@@ -5,10 +5,15 @@ writes six, so exporting the labels changes the file even when the guesses were 
 """
 
 import hashlib
+import logging
+from collections.abc import Mapping
 from pathlib import Path
 
+from sedadapt.errors import InputError
 from sedadapt.events import Labels
 from sedadapt.formats.writing import write_grid
+
+log = logging.getLogger(__name__)
 
 MANIFEST = "guesses.manifest"
 
@@ -22,6 +27,19 @@ def write_guesses(folder: Path, guesses: Labels) -> None:
         write_grid(path, rows or [[]])  # With no guesses, a blank line, so that an empty file can confirm them.
         digests.append(_digest(path))
     (folder / MANIFEST).write_text("".join(f"{digest}\n" for digest in digests))
+
+
+def confirmed(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
+    """A folder's audio files, without those whose labels are only guesses. There is at least one."""
+    kept = {name: file for name, file in files.items() if not is_unconfirmed(file)}
+    how = f"to confirm a clip, export its labels over its .txt; to confirm them all, remove {MANIFEST}"
+    if not kept:
+        raise InputError(f"{folder}: holds only a detector's guesses, and none is confirmed; {how}")
+    if left_out := len(files) - len(kept):
+        log.warning(
+            "%s: left out %d of %d clips, whose guesses are not confirmed; %s", folder, left_out, len(files), how
+        )
+    return kept
 
 
 def is_unconfirmed(audio: Path) -> bool:

@@ -39,7 +39,7 @@ class Handout:
     """A clip, the folder it went to and, once they are confirmed, all of its events, timed from its own start."""
 
     clip: Clip
-    folder: Path
+    folder: Path | None
     events: tuple[Event, ...] | None = None
 
     def answers(self, classes: Iterable[str]) -> list[Answer]:
@@ -73,14 +73,17 @@ _HANDOUTS = TypeAdapter(list[Handout])
 
 
 def hand_out(run: Path, folder: Path, clips: Sequence[Clip]) -> None:
-    """Note where some clips went, so that their labels are found."""
-    _save(run, _load(run) + [Handout(clip, folder.absolute()) for clip in clips])
+    """Note where some clips went, so that their labels are found. An earlier folder of that name is gone."""
+    folder, before = folder.absolute(), _load(run)
+    others = [each for each in before if each.folder != folder]
+    namesakes = [replace(each, folder=None) for each in before if each.folder == folder and each.events is not None]
+    _save(run, namesakes + others + [Handout(clip, folder) for clip in clips])
 
 
 def collect(run: Path) -> list[Handout]:
     """The clips whose labels are confirmed. The run keeps a copy of each, so their folder can then be removed."""
     before, found = _load(run), {}
-    for folder in dict.fromkeys(each.folder for each in before):
+    for folder in dict.fromkeys(each.folder for each in before if each.folder):
         handouts = [each for each in before if each.folder == folder]
         files = [folder / each.clip.file for each in handouts]
         if any(file.is_file() and not is_unconfirmed(file) for file in files):
@@ -90,7 +93,7 @@ def collect(run: Path) -> list[Handout]:
             log.warning("%s: %s", folder, state)
     after = []
     for each in before:
-        if (events := found.get(each.folder, {}).get(each.clip.file)) is not None:
+        if each.folder and (events := found.get(each.folder, {}).get(each.clip.file)) is not None:
             each = replace(each, events=tuple(events))
             if not (copy := clip_path(run, each.clip.id)).is_file():
                 with new_file(copy) as path:

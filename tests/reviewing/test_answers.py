@@ -137,7 +137,7 @@ def test_the_sample_is_unbiased_while_the_other_picks_find_false_alarms(tflite):
     assert np.mean([each.estimate for each in samples]) == pytest.approx(0.7, abs=0.05)
     assert np.mean([each.interval[0] <= 0.7 <= each.interval[1] for each in samples]) >= 0.9
     assert {each.verdict for each in picked if each.question.pick == "false alarm"} == {"no"}
-    assert {each.question.detected for each in picked if each.question.pick == "doubtful"} == {True, False}
+    assert all(abs(each.question.confidence - 0.5) < 0.05 for each in picked if each.question.pick == "doubtful")
 
 
 @pytest.mark.parametrize(("right", "wrong"), [(0, 3), (2, 0), (17, 4)])

@@ -28,6 +28,7 @@ def test_review_writes_the_busiest_clips_which_read_back_as_labelled_data(tmp_pa
     clips = sedadapt.review(TFLITE, target, out=tmp_path / "clips", minutes=8 / 60)
     assert [clip.start_seconds for clip in clips] == [20, 8]
     assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path / "clips"}
+    (tmp_path / "clips" / "guesses.manifest").unlink()
     (event,) = labelled_folder(tmp_path / "clips").labels[clips[0].file]
     assert (event.onset_seconds, event.offset_seconds) == pytest.approx((1, 2), abs=0.05)
     original = target.recordings[0].read(16000)[20 * 16000 : 24 * 16000]
