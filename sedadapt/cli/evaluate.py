@@ -1,6 +1,9 @@
 """``sedadapt evaluate``."""
 
 import json
+import math
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +13,7 @@ import sedadapt
 from sedadapt.cli.terminal import printable, progress_bars
 
 if TYPE_CHECKING:
-    from sedadapt.metrics import Score, Scores
+    from sedadapt.metrics import EventCounts, Score, Scores
     from sedadapt.workflows.evaluate import Evaluation
 
 
@@ -20,7 +23,11 @@ def evaluate(
     ],
     detections: Annotated[Path, typer.Argument(help="The detected events: a label file, or a folder of them.")],
     scores: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder from detect --scores, for PSDS.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder from detect --scores, for PSDS and the best thresholds."),
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --scores, a .png, .svg or .pdf of precision and recall.")
     ] = None,
     audio: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The recordings' folder, if not beside the reference.")
@@ -36,13 +43,15 @@ def evaluate(
 ) -> None:
     """Score detections against the true labels.
 
-    Prints F1 and error rates by segment, by event and by intersection, overall and for each class.
+    Prints the events found and the false alarms, and precision, recall, F1 and error rates by segment, by event and by
+    intersection.
     """
     with progress_bars() as progress:
         result = sedadapt.evaluate(
             reference,
             detections,
             scores=scores,
+            plot=plot,
             audio=audio,
             segment_seconds=segment,
             collar_seconds=collar,
@@ -50,47 +59,99 @@ def evaluate(
             progress=progress,
         )
     print(json.dumps(result.as_dict(), indent=2) if as_json else _summary(result))
+    if plot and not as_json:
+        print(printable(f"Wrote {plot} (precision and recall)"))
 
 
 def _summary(result: "Evaluation") -> str:
-    settings, alarms = result.settings, result.false_alarms
+    settings = result.settings
     metrics = {
         f"{settings['segment_seconds']:g} s segments": result.segment,
         f"{settings['fine_segment_seconds']:g} s segments": result.fine_segment,
         "events": result.event,
         "intersection": result.intersection,
     }
-    overall = [["All classes", "F1 (always on)", "95% interval", "class mean", "error rate", "subst.", "del.", "ins."]]
+    overall = [["All classes", "precision", "recall", "F1 (always on)", "95% interval", "class mean", "error rate"]]
+    overall[0] += ["subst.", "del.", "ins."]
     overall += [[name, *_overall(scores)] for name, scores in metrics.items()]
-    classes = [["F1 (always on)", *metrics, f"error rate, {settings['segment_seconds']:g} s", "false alarms/h"]]
+    classes = [["F1 (always on)", *metrics, f"error rate, {settings['segment_seconds']:g} s"]]
     for label, score in result.segment.per_class.items():
         cells = [_f1(scores.per_class[label]) for scores in metrics.values()]
-        rates = _figure(score.error_rate), _figure(alarms.per_class[label] if alarms else None, 1)
-        classes.append([printable(label), *cells, *rates])
-    notes = [f"PSDS, scenario {number}: {value:.3f}" for number, value in enumerate(result.psds or (), 1)]
-    if alarms:
-        notes.append(f"False alarms per hour: {alarms.per_hour:.1f}")
-        notes.append(f"Recordings: {result.recordings}, lasting {(result.duration_seconds or 0) / 60:.1f} min.")
+        classes.append([printable(label), *cells, _figure(score.error_rate)])
+    parts = _aligned(_found(result)), _aligned(overall), _aligned(classes), _notes(result), _thresholds(result)
+    return "\n\n".join(filter(None, parts))
+
+
+def _found(result: "Evaluation") -> list[list[str]]:
+    alarms, length = result.false_alarms, f"{result.settings['segment_seconds']:g} s"
+
+    def row(name: str, counts: Sequence["EventCounts"], per_hour: float | None, score: "Score") -> list[str]:
+        found, references, detections = (
+            sum(getattr(each, key) for each in counts) for key in ("found", "references", "detections")
+        )
+        rates = _figure(per_hour, 1), _figure(score.precision), _figure(score.recall)
+        return [name, f"{found} of {references}", str(detections), *rates]
+
+    rows = [["Class", "events found", "detections", "false alarms/h", f"precision, {length}", f"recall, {length}"]]
+    for label, score in result.segment.per_class.items():
+        rows.append(row(printable(label), [result.found[label]], alarms.per_class[label] if alarms else None, score))
+    return [*rows, row("All", list(result.found.values()), alarms.per_hour if alarms else None, result.segment.micro)]
+
+
+def _notes(result: "Evaluation") -> str:
+    settings, pairs = result.settings, zip(result.psds or (), result.psds_floor or (), strict=True)
+    notes = [
+        f"PSDS, scenario {number}: {psds:.3f} (scores that never change get {floor:.3f})"
+        for number, (psds, floor) in enumerate(pairs, 1)
+    ]
+    if result.duration_seconds:
+        notes.append(f"Recordings: {result.recordings}, lasting {result.duration_seconds / 60:.1f} min.")
     else:
         notes.append(f"Recordings: {result.recordings}. Give their folder with --audio for false alarms per hour;")
         notes.append("without its audio, a recording ends with its last event, which raises the always-on figures.")
+    if not result.segment.f1_interval:
+        from sedadapt.metrics.scores import FEWEST_RECORDINGS
+
+        notes.append(f"An interval needs at least {FEWEST_RECORDINGS} recordings with events, not all scoring alike.")
+    notes.append("An event is found if a detection of its class overlaps it; a false alarm overlaps no such event.")
     collar, fraction = f"{settings['collar_seconds']:g} s", settings["offset_fraction"]
     offset = "" if fraction is None else f", offset within max({collar}, {fraction * 100:g}% of the reference's length)"
     notes.append(f"Events: onset within {collar}{offset}.")
     notes.append(f"Intersection: DTC {settings['detection_tolerance']}, GTC {settings['reference_tolerance']}.")
     notes.append("The class mean is over every class with a reference or a detection.")
-    return "\n\n".join([_aligned(overall), _aligned(classes), "\n".join(notes)])
+    return "\n".join(notes)
+
+
+def _thresholds(result: "Evaluation") -> str:
+    if not (best := result.best_thresholds):
+        return ""
+    rows = [[f"Best F1, {result.settings['segment_seconds']:g} s", "threshold", "precision", "recall", "F1", "F1 now"]]
+    for label, point in best.items():
+        figures = point.precision, point.recall, point.f1, result.segment.per_class[label].f1
+        rows.append([printable(label), str(point.threshold), *map(_figure, figures)])
+    lines = [_aligned(rows), "These are chosen on this reference, so expect less of them on other audio."]
+    if all(0 <= point.threshold <= 1 for point in best.values()):  # Another program's scores may be logits.
+        options = (f"--threshold {shlex.quote(f'{label}={point.threshold}')}" for label, point in best.items())
+        lines += ["For detect and listen:", f"  {printable(' '.join(options))}"]
+    return "\n".join(lines)
 
 
 def _overall(scores: "Scores") -> list[str]:
     micro, interval = scores.micro, scores.f1_interval
     return [
+        _figure(micro.precision),
+        _figure(micro.recall),
         _f1(micro),
-        " to ".join(map(_figure, interval)) if interval else "-",
+        _interval(*interval) if interval else "-",
         f"{scores.class_mean_f1:.3f} ({scores.class_mean_always_on_f1:.3f})",
         _figure(micro.error_rate),
         *map(str, (micro.substitutions, micro.deletions, micro.insertions)),
     ]
+
+
+def _interval(low: float, high: float) -> str:
+    """Rounded outwards, so that it never looks narrower than it is."""
+    return f"{math.floor(low * 1000) / 1000:.3f} to {math.ceil(high * 1000) / 1000:.3f}"
 
 
 def _f1(score: "Score") -> str:

@@ -14,6 +14,11 @@ from sedadapt.scanning.workers import Source, opened
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 
 
+def require_picture(out: Path) -> None:
+    if out.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{out}: expected the name of a picture, ending in {', '.join(_SUFFIXES)}")
+
+
 @contextmanager
 def new_pictures(out: Path, sources: Mapping[str, Source]) -> Iterator[dict[str, Path]]:
     """Yield a path for each recording: ``out`` if it is named like a picture, or else a PNG in the folder ``out``."""

@@ -1,7 +1,7 @@
 """Score detections against a reference."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +18,9 @@ from sedadapt.formats.names import Recordings, listing, recording_of
 from sedadapt.formats.reading import find_label_files, read_label_folder
 from sedadapt.formats.tidy import merge_overlaps, one_spelling
 from sedadapt.metrics.scores import classes_of
+from sedadapt.outputs import new_file, require_new
 from sedadapt.progress import Progress, no_progress
+from sedadapt.report.pictures import require_picture
 from sedadapt.workflows.inputs import is_tfds, labelled
 
 log = logging.getLogger(__name__)
@@ -36,8 +38,11 @@ class Evaluation:
         fine_segment: On 100 ms segments.
         event: On whole events, by their onsets and offsets.
         intersection: On whole events, by their overlap.
+        found: For each class, how many of its events a detection overlaps.
         false_alarms: None unless every recording's length is known.
         psds: For DCASE's scenarios 1 and 2; None without frame scores.
+        psds_floor: What scores that never change would get.
+        best_thresholds: With frame scores, each class's threshold for the best segment F1 on this reference.
         recordings: How many the reference has.
         duration_seconds: Their length in all, if it is known.
         unlisted: The reference's recordings that the detections do not mention, scored as having none.
@@ -48,8 +53,11 @@ class Evaluation:
     fine_segment: metrics.Scores
     event: metrics.Scores
     intersection: metrics.Scores
+    found: dict[str, metrics.EventCounts]
     false_alarms: metrics.FalseAlarms | None
     psds: tuple[float, ...] | None
+    psds_floor: tuple[float, ...] | None
+    best_thresholds: dict[str, metrics.OperatingPoint]
     recordings: int
     duration_seconds: float | None
     unlisted: tuple[str, ...]
@@ -67,6 +75,7 @@ def evaluate(
     detections: str | Path,
     *,
     scores: str | Path | None = None,
+    plot: str | Path | None = None,
     audio: str | Path | None = None,
     segment_seconds: float = 1.0,
     collar_seconds: float = 0.2,
@@ -78,7 +87,8 @@ def evaluate(
     Args:
         reference: A label file in any format, a folder of label files with or without its audio, or ``tfds:`` data.
         detections: A label file in any format, or a folder of them.
-        scores: The folder that ``detect --scores`` wrote, for PSDS.
+        scores: The folder that ``detect --scores`` wrote, for PSDS and the best thresholds.
+        plot: With ``scores``, a picture to make, of each class's precision against its recall.
         audio: The folder of the recordings, for their lengths, if they are not beside the reference.
         segment_seconds: The length of a segment.
         collar_seconds: How far an event's onset may be off.
@@ -86,6 +96,11 @@ def evaluate(
             None compares onsets only.
         progress: Told of each file of scores.
     """
+    if plot:
+        if not scores:
+            raise InputError("--plot needs --scores, the folder that detect --scores writes")
+        require_picture(Path(plot))
+        require_new(Path(plot))
     path = Path(detections)
     found = read_label_folder(path) if path.is_dir() else read_labels(path, recording="")
     truth, durations = _reference(reference, found, Path(audio) if audio else None)
@@ -100,13 +115,22 @@ def evaluate(
     collars: dict[str, Any] = {"collar_seconds": collar_seconds, "offset_fraction": offset_fraction}
     tolerances: dict[str, Any] = dict.fromkeys(["detection_tolerance", "reference_tolerance"], _INTERSECTION_TOLERANCE)
     seconds = sum(durations.values()) if len(durations) == len(truth) else None
-    return Evaluation(
+    sweep = metrics.SegmentSweep(truth, segment_seconds=segment_seconds, durations=durations)
+    psds = floor = None
+    if scores:
+        frames = _swept(_scores(Path(scores), truth, progress), sweep)
+        psds, floor = metrics.psds_and_floor(truth, frames, durations=durations)
+    curves = sweep.curves()
+    result = Evaluation(
         segment=metrics.segment_scores(truth, found, segment_seconds=segment_seconds, **shared),
         fine_segment=metrics.segment_scores(truth, found, segment_seconds=_FINE_SEGMENT_SECONDS, **shared),
         event=metrics.event_scores(truth, found, **collars, **shared),
         intersection=metrics.intersection_scores(truth, found, **tolerances, **shared),
+        found=metrics.event_counts(truth, found),
         false_alarms=metrics.false_alarms(truth, found, durations) if seconds else None,
-        psds=metrics.psds(truth, _scores(Path(scores), truth, progress), durations=durations) if scores else None,
+        psds=psds,
+        psds_floor=floor,
+        best_thresholds={label: curve.best for label, curve in curves.items() if curve.best},
         recordings=len(truth),
         duration_seconds=seconds,
         unlisted=unlisted,
@@ -119,6 +143,12 @@ def evaluate(
             "psds": [asdict(scenario) for scenario in metrics.DCASE_SCENARIOS] if scores else None,
         },
     )
+    if plot:
+        from sedadapt.report.plots import plot_precision_recall  # Matplotlib is slow to import.
+
+        with new_file(Path(plot)) as file:
+            plot_precision_recall(file, curves, result.segment.per_class, segment_seconds)
+    return result
 
 
 def _reference(reference: str | Path, found: Labels, audio: Path | None) -> tuple[Labels, dict[str, float]]:
@@ -168,3 +198,10 @@ def _scores(folder: Path, truth: Labels, progress: Progress) -> Iterator[tuple[s
     for done, (file, names) in enumerate(matched.items(), 1):
         yield from ((name, read_scores(files[file])) for name in names)
         progress("Scoring every threshold", done, len(matched))
+
+
+def _swept(scores: Iterable[tuple[str, FrameScores]], sweep: metrics.SegmentSweep) -> Iterator[tuple[str, FrameScores]]:
+    """Show each recording's scores to ``sweep`` as they pass, so that they are read once."""
+    for name, frames in scores:
+        sweep.add(name, frames)
+        yield name, frames
