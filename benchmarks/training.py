@@ -24,7 +24,7 @@ import sedadapt
 from sedadapt.events import Event, Timing
 from sedadapt.metrics import segment_scores
 from sedadapt.models.architectures import ACRNN
-from sedadapt.training.scoring import f1_scores
+from sedadapt.training.scoring import frame_f1
 from sedadapt.workflows.inputs import labelled
 from sedadapt.workflows.train import train
 
@@ -93,7 +93,7 @@ def decision(found, rolls):
     """The best frame F1, and the median filter and the thresholds that give it."""
     active, choices = np.concatenate(rolls), []
     for length in (1, 5, 11, 21):
-        f1 = f1_scores(np.concatenate([median_filter(x, (length, 1)) for x in found]), active, THRESHOLDS)
+        f1 = frame_f1(np.concatenate([median_filter(x, (length, 1)) for x in found]), active, THRESHOLDS)
         choices.append((f1.max(0).mean(), length, THRESHOLDS[f1.argmax(0)]))
     return max(choices, key=lambda choice: choice[0])
 

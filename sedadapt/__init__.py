@@ -13,6 +13,7 @@ _HOMES = {
     "AdversarialModel": "adaptation.adversarial",
     "Architecture": "models.architectures",
     "Chain": "adaptation.methods",
+    "Choice": "training.tailoring",
     "Detector": "models.detector",
     "Event": "events",
     "FineTuning": "adaptation.fine_tuning",

@@ -3,7 +3,6 @@
 import gc
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -86,18 +85,6 @@ def tone_detector(tone_data, small_architecture):
     import sedadapt
 
     return sedadapt.train(tone_data["source"], validation=tone_data["validation"], arch=small_architecture, steps=250)
-
-
-@pytest.fixture
-def short_probe(monkeypatch):
-    """Scoring the guard's minutes of audio can cost more than a test's training. This keeps so many frames."""
-    from sedadapt.adaptation.probe import Probe
-
-    def shorten(frames):
-        mixed = Probe.mixed
-        monkeypatch.setattr(Probe, "mixed", lambda *a, **k: replace(probe := mixed(*a, **k), tape=probe.tape[:frames]))
-
-    return shorten
 
 
 @pytest.fixture(scope="session")

@@ -9,12 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import Examples
+from sedadapt.adaptation.remix import is_remixed, remixed
 from sedadapt.models.detector import Detector
-from sedadapt.models.discriminators import acrnn_discriminator, voice_discriminator
-from sedadapt.training.augment import cut
+from sedadapt.models.discriminators import acrnn_discriminator, context_discriminator, voice_discriminator
+from sedadapt.training.augment import MILD, Variation, varied
 from sedadapt.training.loop import Arrays, Job, fit_rounds
-from sedadapt.training.supervised import frame_loss, lagged
+from sedadapt.training.supervised import BATCH_EXAMPLES, frame_loss, lagged, validator
 
 
 def _mean(values: tf.Tensor) -> tf.Tensor:
@@ -25,25 +25,37 @@ def _mean(values: tf.Tensor) -> tf.Tensor:
 class AdversarialModel(keras.Model):
     """Alternating updates of a discriminator D and a target mapping Mt, under ``fit``.
 
-    A batch has ``source`` and ``target`` mel power, and the source's labels, ``active``. The detector that is given
-    is frozen: its mapping Ms and classifier C run in inference mode and get no updates.
+    A batch has ``source`` and ``target`` mel power, and the source's labels, ``active``. The detector that is given is
+    not changed. As in the papers, D compares Mt's target features with those of the frozen source mapping Ms, and the
+    classifier C is frozen. Both mappings run in training mode, so that dropout is no clue to the domain.
+
+    Args:
+        shared: D sees Mt's own source features, from the same pass, and C learns too.
 
     Attributes:
         adapted: A copy of that detector, whose mapping is Mt.
     """
 
-    def __init__(self, detector: Detector, discriminator: keras.Model, *, label_weight: float = 1.0) -> None:
+    def __init__(
+        self, detector: Detector, discriminator: keras.Model, *, label_weight: float = 1.0, shared: bool = False
+    ) -> None:
         super().__init__()
-        self.adapted, self.label_weight = detector.copy(), label_weight
-        self.log_mel, self.source_mapping, self.classifier = detector.log_mel, detector.mapping, detector.classifier
+        self.adapted, self.label_weight, self.shared = detector.copy(), label_weight, shared
+        self.log_mel, self.classifier = self.adapted.log_mel, self.adapted.classifier
         self.target_mapping, self.discriminator = self.adapted.mapping, discriminator
+        self.source_mapping = None if shared else detector.copy().mapping
         self.means = [keras.metrics.Mean(name=f"{name}_loss") for name in ("discriminator", "confusion", "label")]
         self.built = True
+
+    @property
+    def learners(self) -> list[keras.Variable]:
+        """What the mapping's optimiser updates."""
+        return self.target_mapping.trainable_variables + self.shared * self.classifier.trainable_variables
 
     def compile(self, mapping_optimizer: keras.Optimizer, discriminator_optimizer: keras.Optimizer) -> None:
         super().compile(mapping_optimizer, jit_compile=False, auto_scale_loss=False)
         self.discriminator_optimizer = discriminator_optimizer
-        mapping_optimizer.build(self.target_mapping.trainable_variables)
+        mapping_optimizer.build(self.learners)
         discriminator_optimizer.build(self.discriminator.trainable_variables)
 
     def discriminator_loss(self, source_logits: tf.Tensor, target_logits: tf.Tensor) -> tf.Tensor:
@@ -69,12 +81,12 @@ class AdversarialModel(keras.Model):
             features = self.target_mapping(tf.concat([source, target], 0), training=True)
             mapped_source, mapped_target = tf.split(features, [tf.shape(source)[0], -1])
             with tape.stop_recording():
-                told = self.update_discriminator(self.source_mapping(source, training=False), mapped_target)
+                reference = self.source_mapping(source, training=True) if self.source_mapping else mapped_source
+                told = self.update_discriminator(reference, mapped_target)
             confusion = self.confusion_loss(self.discriminator(mapped_target, training=False))
-            label = frame_loss(batch["active"], self.classifier(mapped_source, training=False))
+            label = frame_loss(batch["active"], self.classifier(mapped_source, training=self.shared))
             loss = confusion + self.label_weight * label
-        variables = self.target_mapping.trainable_variables
-        self.optimizer.apply(tape.gradient(loss, variables), variables)
+        self.optimizer.apply(tape.gradient(loss, self.learners), self.learners)
         for mean, value in zip(self.means, (told, confusion, label), strict=True):
             mean.update_state(value)
         return {mean.name: mean.result() for mean in self.means}
@@ -113,6 +125,8 @@ class Adversarial:
         label_weight: Of the source label loss in equation 3, which prints 1.
         discriminator: Builds one for a number of features. By default, A-CRNN's for ``acrnn``, and otherwise VOICe's.
         remix: Use source events remixed with the target's background as the source, and set thresholds for the target.
+        shared: One mapping serves both domains, the classifier learns too, and both domains are varied a little. This
+            departs from the papers, and is how ``auto`` runs the stage, with ``remix`` wherever remixing was kept.
     """
 
     name: ClassVar[str] = "adversarial"
@@ -125,23 +139,32 @@ class Adversarial:
     label_weight: float = 1.0
     discriminator: Callable[[int], keras.Model] | None = None
     remix: bool = False
+    shared: bool = False
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         keras.utils.set_random_seed(job.seed)
-        build = self.discriminator or (acrnn_discriminator if detector.architecture == "acrnn" else voice_discriminator)
-        trainer = self.model(detector, build(detector.mapping.output_shape[-1]), label_weight=self.label_weight)
-        trainer.compile(self.optimizer(self.learning_rate), self.optimizer(self.discriminator_learning_rate))
-        frames = detector.sequence_frames
+        usual = acrnn_discriminator if detector.architecture == "acrnn" else voice_discriminator
+        build = self.discriminator or (context_discriminator if self.shared else usual)
+        trainer = self.model(
+            detector, build(detector.mapping.output_shape[-1]), label_weight=self.label_weight, shared=self.shared
+        )
+        rate = self.learning_rate
+        if self.shared:
+            rate = keras.optimizers.schedules.CosineDecay(rate, self.steps, 0.05)
+        trainer.compile(self.optimizer(rate), self.optimizer(self.discriminator_learning_rate))
+        remix, by = self.remix or (self.shared and is_remixed(detector)), MILD if self.shared else Variation()
+        size = BATCH_EXAMPLES // 2, detector.sequence_frames
 
         def batch(rng: np.random.Generator) -> Arrays:
-            source = Examples(problem, detector, rng).remixed(8) if self.remix else cut(problem.source, rng, 8, frames)
-            labelled = lagged(source, detector)
-            target = cut(problem.target, rng, 8, frames)
+            # Both sides are cropped and varied alike, or the discriminator would learn that in place of the domain.
+            source, target = (varied(each, rng, *size, by, on_events=0) for each in (problem.source, problem.target))
+            labelled = lagged(remixed(problem, problem.background, rng, *size, by) if remix else source, detector)
             return {"source": labelled["power"], "active": labelled["active"], "target": target.power}
 
-        curve = fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=5)
+        validate = None if self.shared else validator(trainer.adapted, problem.validation)
+        curve = fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=5, validate=validate)
         adapted = trainer.adapted.with_curve(self.name, curve)
-        return problem.probe.calibrated(adapted) if self.remix else adapted
+        return problem.probe.calibrated(adapted) if remix else adapted
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from sedadapt.adaptation.problem import Problem
 from sedadapt.errors import InputError
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import varied
+from sedadapt.training.augment import ROUGH, varied
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
 
@@ -28,7 +28,7 @@ class FineTuning:
         adapted = detector.copy()
 
         def batch(rng: Generator) -> Arrays:
-            return lagged(varied(clips, rng, BATCH_EXAMPLES, adapted.sequence_frames), adapted)
+            return lagged(varied(clips, rng, BATCH_EXAMPLES, adapted.sequence_frames, ROUGH), adapted)
 
         trainer = Supervised(adapted, learning_rate=self.learning_rate, steps=self.steps)
         curve = fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=3)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from sedadapt.adaptation.adversarial import Adversarial, Wasserstein
 from sedadapt.adaptation.fine_tuning import FineTuning
-from sedadapt.adaptation.guard import judge
+from sedadapt.adaptation.guard import LEAST_TARGET_SECONDS, Signals
 from sedadapt.adaptation.problem import Method, Problem
 from sedadapt.adaptation.remix import Remix
 from sedadapt.adaptation.self_training import SelfTraining
@@ -22,8 +22,6 @@ from sedadapt.training.loop import Job, require_steps
 
 log = logging.getLogger(__name__)
 
-_BEST = ("no stage beat its label-free score without losing a class", "it has the best label-free score")
-
 
 @dataclass(frozen=True)
 class Chain:
@@ -31,8 +29,7 @@ class Chain:
 
     Attributes:
         stages: The methods.
-        guarded: Keep the stage that scores best without target labels, which may be the unadapted detector, and not
-            simply the last.
+        guarded: Drop each stage that the guard objects to, and go on from the detector before it.
     """
 
     stages: Sequence[Method]
@@ -43,34 +40,55 @@ class Chain:
         return "+".join(stage.name for stage in self.stages)
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
-        """The result's ``history["adaptation"]`` has each stage's label-free scores, and which was kept and why."""
-        names, candidates = ["unadapted"], [detector]
-        if problem.target.silent:
-            log.warning("the target is digital silence, so there is nothing to adapt to")
-            return detector.copy().noting(adaptation={"kept": "unadapted", "why": "the target is silent", "stages": []})
+        """The result's ``history["adaptation"]`` has each stage's label-free signals, and which was kept and why."""
+        seconds = problem.target.timing.seconds(len(problem.target))
+        if lack := self._lack(problem, seconds):
+            log.warning("%s, so the detector is left as it was", lack)
+            return detector.copy().noting(adaptation={"kept": "unadapted", "why": lack, "stages": []})
+        problem = problem.timed_by(detector)
+        first = best = Signals.of(detector, problem)
+        kept, curves, stages = "unadapted", detector.history.get("curves", []), {"unadapted": _entry(first, None)}
         for stage in self.stages:
-            names.append(stage.name if stage.name not in names else f"{stage.name} {len(names)}")
-            candidates.append(stage(candidates[-1], problem, job.named(f"{job.task}: {names[-1]}")))
-        flattered = [index for index, stage in enumerate(self.stages, 1) if getattr(stage, "remix", False)]
-        verdict = judge(candidates, problem.probe, flattered=flattered)
-        kept = verdict.kept if self.guarded else len(candidates) - 1
-        if problem.labelled_target is None and verdict.scores[kept].mean() < verdict.scores[0].mean():
-            log.warning("%s has a lower label-free score than the unadapted detector, and may do harm", self.name)
+            name = stage.name if stage.name not in stages else f"{stage.name} {len(stages)}"
+            candidate = stage(detector.noting(curves=curves), problem, job.named(f"{job.task}: {name}"))
+            signals, curves = Signals.of(candidate, problem), candidate.history.get("curves", [])
+            objection = signals.objection(best) if self.guarded else None
+            stages[name] = _entry(signals, objection)
+            if not objection:
+                kept, detector, best = name, candidate, signals
+        if not self.guarded and problem.labelled_target is None and (doubt := best.objection(first)):
+            log.warning("%s may have done harm: %s", self.name, doubt)
+        why = "it is the last stage that the guard passed" if kept != "unadapted" else "the guard passed no stage"
         record = {
-            "kept": names[kept],
-            "why": _BEST[kept > 0] if self.guarded else "it was asked for",
-            "density": verdict.density.tolist(),
-            "stages": [
-                {"name": name, "score": float(scores.mean()), "class_scores": scores.tolist(), "fired": fired.tolist()}
-                for name, scores, fired in zip(names, verdict.scores, verdict.fired, strict=True)
-            ],
+            "kept": kept,
+            "why": why if self.guarded else "it was asked for",
+            "target_seconds": seconds,
+            "stages": [{"name": name, **entry} for name, entry in stages.items()],
         }
-        return candidates[kept].noting(adaptation=record, curves=candidates[-1].history.get("curves", []))
+        return detector.noting(adaptation=record, curves=curves)
+
+    def _lack(self, problem: Problem, seconds: float) -> str | None:
+        if problem.target.silent:
+            return "the target is digital silence"
+        if self.guarded and seconds < LEAST_TARGET_SECONDS and problem.labelled_target is None:
+            return f"the target has {seconds:.0f} s of audio, and it takes {LEAST_TARGET_SECONDS} s to judge a stage"
+        return None
+
+
+def _entry(signals: Signals, objection: str | None) -> dict[str, Any]:
+    return {
+        "score": signals.score,
+        "class_scores": signals.stability.tolist(),
+        "fired": signals.fired.tolist(),
+        "source_f1": signals.source_f1.tolist(),
+        "dropped": objection,
+    }
 
 
 def auto() -> Chain:
-    """The default: remix, then self-train; the guard keeps the best."""
-    return Chain((Remix(), SelfTraining()), guarded=True)
+    """The default: remixing, the adversarial stage and self-training, each kept only if the guard passes it."""
+    adversarial = Adversarial(shared=True, learning_rate=1e-3, discriminator_learning_rate=1e-3, label_weight=3)
+    return Chain((Remix(), adversarial, SelfTraining()), guarded=True)
 
 
 METHODS: dict[str, Callable[[], Method]] = {
@@ -98,15 +116,21 @@ def chain_of(methods: Methods, *, steps: int | None = None) -> Chain:
     return _scaled(chain, steps / max(total_steps(chain), 1))
 
 
-def ignores_target_labels(method: Method) -> bool:
-    """Whether a method is made only of those here that never look at labelled target clips."""
-    if isinstance(method, Chain):
-        return all(map(ignores_target_labels, method.stages))
-    return isinstance(method, Adversarial | AdaBN | Match)
+def require_fit(chain: Chain, *, target_labels: bool) -> None:
+    """Refuse target labels that no stage would use, and a stage that needs some and has none."""
+    methods = _flattened(chain)
+    if target_labels and all(isinstance(method, Adversarial | AdaBN | Match) for method in methods):
+        raise InputError(f"{chain.name} does not use --target-labels; use auto, remix, self-training or fine-tuning")
+    if not target_labels and any(isinstance(method, FineTuning) for method in methods):
+        raise InputError("fine-tuning needs --target-labels, which adapt takes")
+
+
+def _flattened(method: Method) -> list[Method]:
+    return [each for stage in method.stages for each in _flattened(stage)] if isinstance(method, Chain) else [method]
 
 
 def total_steps(method: Method) -> int:
-    return sum(map(total_steps, method.stages)) if isinstance(method, Chain) else getattr(method, "steps", 0)
+    return sum(getattr(each, "steps", 0) for each in _flattened(method))
 
 
 def _scaled(method: Any, factor: float) -> Any:

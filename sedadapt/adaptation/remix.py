@@ -1,102 +1,67 @@
 """Remixing: source events, through the target's channel, over the target's own background."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from numpy.random import Generator
 
 from sedadapt.adaptation.problem import Problem
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import (
-    Batch,
-    cut,
-    decibels,
-    mixed,
-    recoloured,
-    source_examples,
-    stacked,
-    with_edges,
-)
-from sedadapt.training.features import Tape
-from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
+from sedadapt.training.augment import MILD, ROUGH, Batch, Variation, mixed, source_examples, stacked, varied, with_edges
+from sedadapt.training.features import Features
+from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
 
 SOURCE_EXAMPLES = 3
-"""Of each batch. They keep the source, and steady noise, from being forgotten."""
+"""Of each batch, at least. They keep the source, and steady noise, from being forgotten."""
 
-TARGET_EXAMPLES = BATCH_EXAMPLES - SOURCE_EXAMPLES
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Makes a detector's training examples from a problem's audio, varied with a ``strength`` from 0 to 1."""
-
-    problem: Problem
-    detector: Detector
-    rng: Generator
-    strength: float = 1
-
-    def heard(self, tape: Tape, examples: int) -> Batch:
-        """Target audio, varied a little."""
-        rng, strength = self.rng, self.strength
-        batch = cut(tape, rng, examples, self.detector.sequence_frames, stretch=1.1 + 0.05 * strength)
-        batch = recoloured(batch, rng, shift_bands=strength, depth_db=1.5 + 1.5 * strength)
-        return self._levelled(batch, 1 + strength)
-
-    def events(self, examples: int) -> Batch:
-        """Source events, through the target's channel."""
-        problem, frames = self.problem, self.detector.sequence_frames
-        return problem.channel.events(problem.source_events, self.rng, examples, frames, strength=self.strength)
-
-    def remixed(self, examples: int) -> Batch:
-        return mixed(self.events(examples), self.heard(self.problem.background, examples), self.rng)
-
-    def with_source(self, batch: Batch) -> Arrays:
-        """A whole batch, from its ``TARGET_EXAMPLES``. Labelled target clips, if there are any, take five of them."""
-        if (clips := self.problem.labelled_target) is not None:
-            others = self.rng.permutation(TARGET_EXAMPLES)[5:]
-            labelled = mixed(self.events(5).only(np.arange(5) < 2), self.heard(clips, 5), self.rng)
-            batch = stacked(Batch(batch.power[others], batch.active[others]), labelled)
-        batch = with_edges(self._levelled(batch, 1 + 3 * self.strength), self.rng)
-        source = source_examples(self.problem.source, self.detector, self.rng, SOURCE_EXAMPLES, rough=1)
-        return lagged(stacked(batch, source), self.detector)
-
-    def _levelled(self, batch: Batch, within_db: float) -> Batch:
-        return batch.scaled(decibels(self.rng, -within_db, within_db, len(batch.power)))
+LABELLED_EXAMPLES = 5
+"""Labelled target clips, where there are any, add so many to each batch."""
 
 
-def retrained(
-    detector: Detector,
-    name: str,
-    batches: Callable[[int], Batches],
-    problem: Problem,
-    job: Job,
-    *,
-    steps: int,
-    rounds: int,
-) -> Detector:
-    """Train a detector further, in place, and set its thresholds for the target."""
-    trainer = Supervised(detector, learning_rate=0.6 * detector.learning_rate, steps=steps)
-    curve = fit_rounds(trainer, batches, job, steps=steps, rounds=rounds)
-    return problem.probe.calibrated(detector.with_curve(name, curve))
+def remixed(
+    problem: Problem, behind: Features, rng: Generator, examples: int, frames: int, by: Variation = ROUGH
+) -> Batch:
+    """Source events over target audio."""
+    events = problem.channel.events(problem.source_events, rng, examples, frames, by)
+    return mixed(events, varied(behind, rng, examples, frames, MILD, on_events=0), rng)
+
+
+def filled(batch: Batch, problem: Problem, detector: Detector, rng: Generator) -> Arrays:
+    """Examples of the target, made up to a whole batch with the source's and any labelled target clips."""
+    parts = [with_edges(batch, rng), source_examples(problem.source, detector, rng, BATCH_EXAMPLES - len(batch.power))]
+    if problem.labelled_target is not None:
+        parts.append(varied(problem.labelled_target, rng, LABELLED_EXAMPLES, detector.sequence_frames, MILD))
+    return lagged(stacked(*parts), detector)
+
+
+def is_remixed(detector: Detector) -> bool:
+    """Whether a detector has learnt from remixed audio, so that later stages should go on with it."""
+    return bool(detector.history.get("remixed"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Remix:
-    """Fine-tunes on remixed audio, whose labels are the source's."""
+    """Fine-tunes on remixed audio, whose labels are the source's, and sets thresholds for the target.
+
+    Attributes:
+        steps: Updates.
+        rate_share: The peak learning rate, as a share of that in source training.
+    """
 
     name: ClassVar[str] = "remix"
-    remix: ClassVar[bool] = True  # Its audio is mixed just like the probe, so the guard handicaps it.
 
     steps: int = 300
+    rate_share: float = 0.6
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
-        adapted = detector.copy()
+        adapted, examples = detector.copy(), BATCH_EXAMPLES - SOURCE_EXAMPLES
 
         def batch(rng: Generator) -> Arrays:
-            make = Examples(problem, adapted, rng)
-            return make.with_source(make.remixed(TARGET_EXAMPLES))
+            return filled(
+                remixed(problem, problem.background, rng, examples, adapted.sequence_frames), problem, adapted, rng
+            )
 
-        return retrained(adapted, self.name, lambda _: batch, problem, job, steps=self.steps, rounds=3)
+        trainer = Supervised(adapted, learning_rate=self.rate_share * adapted.learning_rate, steps=self.steps)
+        curve = fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=3)
+        return problem.probe.calibrated(adapted.with_curve(self.name, curve).noting(remixed=True))

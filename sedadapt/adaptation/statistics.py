@@ -8,8 +8,8 @@ import numpy as np
 
 from sedadapt.adaptation.problem import Problem
 from sedadapt.models.detector import Detector
-from sedadapt.models.frontend import log_statistics
-from sedadapt.training.augment import cut
+from sedadapt.models.frontend import band_statistics
+from sedadapt.training.augment import crops
 from sedadapt.training.loop import Job
 
 
@@ -21,9 +21,12 @@ class Match:
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted = detector.copy()
-        source_mean, source_deviation = log_statistics(problem.source.power)
-        target_mean, target_deviation = log_statistics(problem.target.power)
-        scale, stored = target_deviation / source_deviation, adapted.log_mel
+        stored = adapted.log_mel
+        (source_mean, source_deviation), (target_mean, target_deviation) = (
+            band_statistics(stored.logs(crops(each, np.random.default_rng(0), 256, detector.sequence_frames).power))
+            for each in (problem.source, problem.target)
+        )
+        scale = target_deviation / source_deviation
         stored.mean.assign(target_mean + (stored.mean.numpy() - source_mean) * scale)
         stored.deviation.assign(stored.deviation.numpy() * scale)
         return adapted
@@ -44,7 +47,7 @@ class AdaBN:
         for step in range(self.steps):
             for layer in momenta:
                 layer.momentum = step / (step + 1)  # A running mean.
-            batch = cut(problem.target, rng, 16, detector.sequence_frames)
+            batch = crops(problem.target, rng, 16, detector.sequence_frames)
             adapted.mapping(adapted.log_mel(batch.power), training=True)
             job.progress(job.task, step + 1, self.steps)
         for layer, momentum in momenta.items():

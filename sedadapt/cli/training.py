@@ -26,7 +26,9 @@ Validation = Annotated[
     ),
 ]
 ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to make.")]
-Arch = Annotated[str, typer.Option(metavar="NAME", help="The network: compact, or the papers' larger acrnn or voice.")]
+Arch = Annotated[
+    str, typer.Option(metavar="NAME", help="The network: auto, compact, or the papers' larger acrnn or voice.")
+]
 Method = Annotated[
     str,
     typer.Option(
@@ -43,13 +45,17 @@ AdaptSteps = Annotated[
     int | None, typer.Option(metavar="N", help="Adaptation updates in all; by default, the method's own number.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")]
-SampleRate = Annotated[int | None, typer.Option(metavar="HZ", help="The detector's sample rate; 16000 for compact.")]
-FrameRate = Annotated[float | None, typer.Option(metavar="HZ", help="Decisions per second; 25 for compact.")]
+SampleRate = Annotated[
+    int | None, typer.Option(metavar="HZ", help="The detector's sample rate; by default, chosen from the source.")
+]
+FrameRate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Decisions per second; by default, chosen from the labels.")
+]
 MinHz = Annotated[
-    float | None, typer.Option(metavar="HZ", help="The lowest frequency that it hears; 62.5 for compact.")
+    float | None, typer.Option(metavar="HZ", help="The lowest frequency that it hears; by default, chosen.")
 ]
 MaxHz = Annotated[
-    float | None, typer.Option(metavar="HZ", help="The highest frequency that it hears; 7400 for compact.")
+    float | None, typer.Option(metavar="HZ", help="The highest frequency that it hears; by default, chosen.")
 ]
 
 
@@ -83,7 +89,7 @@ def run(
     target: Target,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")],
     validation: Validation = None,
-    arch: Arch = "compact",
+    arch: Arch = "auto",
     method: Method = "auto",
     steps: Steps = None,
     adapt_steps: AdaptSteps = None,
@@ -99,9 +105,7 @@ def run(
     """
     domains = _opened(out, source=source, validation=validation, target=target)
     strategy = sedadapt.find_strategy()
-    chosen = sedadapt.architecture(
-        arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
-    )
+    chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
     with progress_bars() as progress:
         result = sedadapt.run(
             **domains,
@@ -123,7 +127,7 @@ def train(
     data: Annotated[str, typer.Argument(metavar="DATA", help=_LABELLED)],
     out: ModelOut,
     validation: Validation = None,
-    arch: Arch = "compact",
+    arch: Arch = "auto",
     steps: Steps = None,
     seed: Seed = 0,
     sample_rate: SampleRate = None,
@@ -137,9 +141,7 @@ def train(
     """
     domains = _opened(out, data=data, validation=validation)
     strategy = sedadapt.find_strategy()
-    chosen = sedadapt.architecture(
-        arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
-    )
+    chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
     with progress_bars() as progress:
         detector = sedadapt.train(
             **domains, out=out, arch=chosen, steps=steps, seed=seed, strategy=strategy, progress=progress
@@ -208,10 +210,18 @@ def _renaming(text: str) -> tuple[str, str]:
 
 
 def _print_classes(detector: "Detector") -> None:
-    print("\nMinutes of events in training, and frame F1 on the source's validation audio:")
-    for name, figures in detector.history["classes"].items():
-        f1 = "  none" if figures["validation_f1"] is None else f"{figures['validation_f1']:6.2f}"
-        print(f"  {printable(name):20}{figures['minutes']:7.1f}{f1}")
+    front, frame_seconds = detector.front_end, detector.timing.seconds(1)
+    print(
+        f"\n{printable(detector.architecture)} hears {front.mel_min_hz:,.0f} to {front.mel_max_hz:,.0f} Hz in "
+        f"{front.bands} bands, from audio at {front.sample_rate:,} Hz, and decides every {1000 * frame_seconds:.3g} ms."
+    )
+    print("Minutes of events in training, F1 on the source's validation audio, and how events are cut:")
+    print(f"  {'':20}{'minutes':>8}{'frame F1':>10}{'event F1':>10}{'smoothing':>11}{'bridges':>10}{'shortest':>10}")
+    for (name, figures), spans in zip(detector.history["classes"].items(), detector.decision.spans, strict=True):
+        f1 = (figures[key] for key in ("validation_f1", "validation_event_f1"))
+        cells = [f"{'none':>10}" if each is None else f"{each:10.2f}" for each in f1]
+        cells += [" ", *(f"{1000 * frame_seconds * frames:7.3g} ms" for frames in spans)]
+        print(f"  {printable(name):20}{figures['minutes']:8.1f}{''.join(cells)}")
 
 
 def _print_stages(detector: "Detector") -> None:
@@ -219,7 +229,8 @@ def _print_stages(detector: "Detector") -> None:
     if record["stages"]:
         print("\nLabel-free scores, which rank the stages and are not accuracies:")
     for stage in record["stages"]:
-        print(f"  {printable(stage['name']):20}{stage['score']:6.2f}")
+        dropped = f"  dropped: {stage['dropped']}" if stage["dropped"] else ""
+        print(f"  {printable(stage['name']):20}{stage['score']:6.2f}{dropped}")
     print(printable(f"Kept {record['kept']}: {record['why']}."))
 
 

@@ -27,6 +27,8 @@ class Architecture:
         sequence_frames: Frames in a training example, and in each window of a network that cannot stream.
         look_ahead_frames: For a network that reads the past only through ``Past`` and ``OneWayGRU``, and never the
             future: how many frames late it answers. Such a network streams. With None, it runs in overlapping windows.
+        level_frames: Power is measured against its mean over so many of the latest frames, so that gain changes
+            nothing. With 0, as in the papers, it is taken as it is.
         learning_rate: The peak rate in supervised training.
     """
 
@@ -36,6 +38,7 @@ class Architecture:
     classifier: Callable[[int, int], keras.Model]
     sequence_frames: int = 160
     look_ahead_frames: int | None = None
+    level_frames: int = 0
     learning_rate: float = 1e-3
 
 
@@ -107,8 +110,9 @@ COMPACT = Architecture(
     name="compact",
     mapping=compact_mapping,
     classifier=compact_classifier,
-    sequence_frames=80,
+    sequence_frames=96,
     look_ahead_frames=7,
+    level_frames=100,
     learning_rate=1e-2,
 )
 ACRNN = Architecture(
@@ -141,7 +145,7 @@ def architecture(
     Args:
         arch: ``compact``, ``acrnn``, ``voice`` or your own.
         sample_rate: The rate that audio is resampled to. Frames keep their duration.
-        frame_rate: Decisions per second. The analysis window shrinks or grows in proportion.
+        frame_rate: Decisions per second. The window follows it, and ``compact`` gets the bands that it resolves.
         mel_min_hz: The bottom of the lowest band.
         mel_max_hz: The top of the highest band; unless given, it follows the sample rate.
     """
@@ -161,6 +165,8 @@ def architecture(
             raise InputError(f"expected a frame rate from 1 to 2000 per second, got {frame_rate:g}")
         hop = round(rate / frame_rate / hops_per_frame(arch.mapping(old.bands)))
     window = round(old.window_samples * hop / old.hop_samples)
+    if mel_min_hz:  # Long enough for a period of the lowest frequency, but not so long that it smears the frames.
+        window = max(window, min(round(rate / mel_min_hz), 4 * window))
     lowest_hz = old.mel_min_hz * old.window_samples / old.sample_rate * rate / max(window, 1)
     front_end = replace(
         old,
@@ -170,7 +176,7 @@ def architecture(
         mel_min_hz=lowest_hz if mel_min_hz is None else mel_min_hz,
         mel_max_hz=old.mel_max_hz * rate / old.sample_rate if mel_max_hz is None else mel_max_hz,
     )
-    return replace(arch, front_end=front_end)
+    return replace(arch, front_end=front_end.resolved() if arch.name == COMPACT.name else front_end)
 
 
 def hops_per_frame(mapping: keras.Model) -> int:

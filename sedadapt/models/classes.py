@@ -1,10 +1,13 @@
 """Changing which classes a trained detector reports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
+from scipy.special import logit
 
 from sedadapt.errors import InputError
 from sedadapt.models.decision import Decision
@@ -13,24 +16,49 @@ from sedadapt.models.detector import Detector
 _NEW_CLASS_BIAS = -3.0
 
 
-def with_classes(detector: Detector, classes: Sequence[str], origins: Sequence[str | None]) -> Detector:
-    """A detector of ``classes``, each starting from the output of its old class in ``origins``, or from nothing."""
-    if tuple(classes) == tuple(origins) == detector.classes:
+@keras.saving.register_keras_serializable("sedadapt")
+class AnyOf(keras.layers.Layer):
+    """Logits ``[batch, frames, classes]``, moved by their ``offsets``, to the highest in each group of columns."""
+
+    def __init__(self, groups: Sequence[Sequence[int]], offsets: Sequence[float], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.groups, self.offsets = [list(group) for group in groups], list(offsets)
+
+    def call(self, logits: tf.Tensor) -> tf.Tensor:
+        columns = [np.resize(group, max(map(len, self.groups))) for group in self.groups]
+        return tf.reduce_max(tf.gather(logits + tf.constant(self.offsets), np.int32(columns), axis=2), 3)
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return (*shape[:2], len(self.groups))
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "groups": self.groups, "offsets": self.offsets}
+
+
+def with_classes(detector: Detector, origins: Mapping[str, Sequence[str]]) -> Detector:
+    """A detector of new classes, each on wherever any of its old ones was. A class with no origins starts off."""
+    if [(name, [name]) for name in detector.classes] == [(name, list(old)) for name, old in origins.items()]:
         return detector
-    old = detector.copy()
-    head = old.classifier.layers[-1]
-    if not isinstance(head, keras.layers.Dense) or not head.use_bias:
-        raise InputError("the classes can be changed only when the classifier's last layer is Dense, with a bias")
-    new_head = keras.layers.Dense(len(classes))
-    classifier = keras.Model(old.classifier.inputs[0], new_head(head.input), name="classifier")
-    power = keras.Input(old.model.input_shape[1:], name="mel_power")
-    decision = Decision(name="decision")
-    model = keras.Model(power, decision(classifier(old.mapping(old.log_mel(power)))), name="detector")
-    new_head.set_weights([np.zeros(new_head.kernel.shape), np.full(len(classes), _NEW_CLASS_BIAS)])
-    for source, target in zip(head.weights + old.decision.weights, new_head.weights + decision.weights, strict=True):
-        values = target.numpy()
-        for column, origin in enumerate(origins):
-            if origin is not None:
-                values[..., column] = source.numpy()[..., detector.classes.index(origin)]
-        target.assign(values)
-    return replace(old, model=model, classes=tuple(classes))
+    old, count = detector.copy(), len(detector.classes)
+    logits, suffix = old.classifier.outputs[0], len(old.classifier.layers)
+    columns = [*old.classes, *((name,) for name in origins if not origins[name])]
+    groups = [[columns.index(each) for each in names or [(name,)]] for name, names in origins.items()]
+    if added := len(columns) - count:
+        heads = [layer for layer in old.classifier.layers if isinstance(layer, keras.layers.Dense)]
+        if not heads:
+            raise InputError("classes can be added only to a classifier that has a Dense layer")
+        bias = keras.initializers.Constant(_NEW_CLASS_BIAS)
+        head = keras.layers.Dense(added, kernel_initializer="zeros", bias_initializer=bias, name=f"added_{suffix}")
+        logits = keras.layers.Concatenate(name=f"joined_{suffix}")([logits, head(heads[-1].input)])
+    # A merged class is decided as its first one was, so the others' logits move by the difference in threshold.
+    firsts, thresholds = [group[0] for group in groups], np.append(old.thresholds, [0.5] * added)
+    bars, offsets = logit(np.clip(thresholds, 1e-6, 1 - 1e-6)), np.zeros(len(columns))
+    for group in groups:
+        offsets[group] = bars[group[0]] - bars[group]
+    classifier = keras.Model(old.classifier.inputs[0], AnyOf(groups, offsets.tolist(), name=f"any_{suffix}")(logits))
+
+    smoothing, gap, shortest = np.concatenate([old.decision.spans, np.tile([1, 0, 1], (added, 1))])[firsts].T
+    new = old.with_head(classifier, Decision(gap, shortest - 1))
+    new.decision.smooth_over(smoothing)
+    new.decision.thresholds.assign(thresholds[firsts])
+    return replace(new, classes=tuple(origins))

@@ -13,7 +13,7 @@ from sedadapt.events import Timing
 from sedadapt.models.architectures import Architecture, hops_per_frame
 from sedadapt.models.decision import Decision
 from sedadapt.models.frontend import FrontEnd, LogMel, MelPower
-from sedadapt.models.streaming import Past, remembering
+from sedadapt.models.streaming import Past, forgetting, remembering
 
 STREAM_CHUNK_FRAMES = 8
 
@@ -45,10 +45,9 @@ class Detector:
         mapping = architecture.mapping(architecture.front_end.bands)
         classifier = architecture.classifier(mapping.output_shape[-1], len(classes))
         mapping.name, classifier.name = "mapping", "classifier"
-        power = keras.Input((None, architecture.front_end.bands), name="mel_power")
-        outputs = Decision(name="decision")(classifier(mapping(LogMel(name="log_mel")(power))))
+        log_mel = LogMel(architecture.level_frames * hops_per_frame(mapping), name="log_mel")
         return cls(
-            model=keras.Model(power, outputs, name="detector"),
+            model=_joined(architecture.front_end, log_mel, mapping, classifier, Decision(name="decision")),
             front_end=architecture.front_end,
             classes=tuple(classes),
             architecture=architecture.name,
@@ -62,6 +61,11 @@ class Detector:
         model = keras.models.clone_model(self.model, recursive=True)
         model.set_weights(self.model.get_weights())
         return replace(self, model=model, history=dict(self.history))
+
+    def with_head(self, classifier: keras.Model, decision: Decision) -> Self:
+        """The same mapping, which is shared and not copied, before another classifier or decision."""
+        classifier.name, decision.name = "classifier", "decision"
+        return replace(self, model=_joined(self.front_end, self.log_mel, self.mapping, classifier, decision))
 
     def noting(self, **entries: Any) -> Self:
         """The same networks, with more in ``history``."""
@@ -106,7 +110,7 @@ class Detector:
     @property
     def lag_frames(self) -> int:
         """How many frames the outputs of ``model`` lag its input."""
-        return (self.look_ahead_frames or 0) + Decision.delay_frames
+        return (self.look_ahead_frames or 0) + self.decision.delay_frames
 
     @property
     def context_frames(self) -> int:
@@ -155,7 +159,9 @@ class Detector:
         with remembering(state) as memory:
             power = self.mel_power.of_chunk(Past(self._overlap_samples)(waveform))
             if context:
-                logits = self.logits(Past(2 * context * self.hops_per_frame)(power))[:, context:-context]
+                window = Past(2 * context * self.hops_per_frame)(power)
+                with forgetting():
+                    logits = self.logits(window)[:, context:-context]
             else:
                 logits = self.logits(power)
             return {**self.decision(logits, thresholds=thresholds), "state": memory.state()}
@@ -163,3 +169,10 @@ class Detector:
     @property
     def _overlap_samples(self) -> int:
         return self.front_end.window_samples - self.front_end.hop_samples
+
+
+def _joined(front_end: FrontEnd, *parts: keras.Layer) -> keras.Model:
+    x = power = keras.Input((None, front_end.bands), name="mel_power")
+    for part in parts:
+        x = part(x)
+    return keras.Model(power, x, name="detector")

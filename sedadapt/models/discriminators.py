@@ -19,3 +19,10 @@ def acrnn_discriminator(features: int) -> keras.Model:
     for units in (64, 64, 16):
         x = layers.Dense(units, "relu")(x)
     return keras.Model(inputs, layers.Dense(1)(x), name="discriminator")
+
+
+def context_discriminator(features: int) -> keras.Model:
+    """One logit for each run of five frames, high for the source."""
+    inputs = keras.Input((None, features))
+    x = layers.Conv1D(64, 5, 2, "same", activation="relu")(inputs)
+    return keras.Model(inputs, layers.Dense(1)(layers.Dense(64, "relu")(x)), name="discriminator")

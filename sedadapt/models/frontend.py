@@ -1,7 +1,7 @@
 """The front end: waveform to mel power, where sounds nearly add, then to normalised log-mels."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -9,9 +9,19 @@ import tensorflow as tf
 
 from sedadapt.errors import InputError
 from sedadapt.models.spectrum import band_power
+from sedadapt.models.streaming import with_past
 
 POWER_FLOOR = 1e-10
 """Added to mel power before the log: about the noise of 16-bit audio, so that digital silence is no outlier."""
+
+RANGE = 1e-5
+"""How far below the recent level a normalised front end hears: 50 dB."""
+
+COLOUR_REMOVED = 0.8
+"""The share, in decibels, of the recent spectrum's shape that is divided out. What is left keeps a long steady event
+audible after it has filled the window."""
+
+FEWEST_BANDS = 8
 
 _WINDOWS = {"hann": tf.signal.hann_window, "hamming": tf.signal.hamming_window}
 
@@ -43,11 +53,22 @@ class FrontEnd:
     def fft_samples(self) -> int:
         return 1 << (self.window_samples - 1).bit_length()
 
-    def filter_bank(self) -> np.ndarray:
-        """``[bins, bands]``, scaled so that white noise has its variance as the power of every band."""
-        bank = tf.signal.linear_to_mel_weight_matrix(
+    def resolved(self) -> Self:
+        """The same with no more bands than the FFT has bins for, and at least ``FEWEST_BANDS``."""
+        bins = (self.mel_max_hz - self.mel_min_hz) * self.fft_samples / self.sample_rate
+        for bands in range(min(self.bands, int(bins / 2) // 8 * 8), FEWEST_BANDS, -8):
+            if (fewer := replace(self, bands=bands))._triangles().any(0).all():
+                return fewer
+        return replace(self, bands=FEWEST_BANDS)
+
+    def _triangles(self) -> np.ndarray:
+        return tf.signal.linear_to_mel_weight_matrix(
             self.bands, self.fft_samples // 2 + 1, self.sample_rate, self.mel_min_hz, self.mel_max_hz
         ).numpy()
+
+    def filter_bank(self) -> np.ndarray:
+        """``[bins, bands]``, scaled so that white noise has its variance as the power of every band."""
+        bank = self._triangles()
         if not bank.any(0).all():
             raise InputError(
                 f"{self.mel_min_hz:g} to {self.mel_max_hz:g} Hz is too narrow for {self.bands} bands at this frame "
@@ -88,29 +109,51 @@ class MelPower(keras.layers.Layer):
         return {**super().get_config(), "front_end": asdict(self.front_end)}
 
 
-def log_statistics(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each band's mean and deviation of log power, from mel power ``[..., bands]``. A dead band is not blown up."""
-    rows = power.reshape(-1, power.shape[-1])
-    logs = np.log(rows[:: 1 + len(rows) // 500_000] + POWER_FLOOR, dtype=np.float64)
-    return logs.mean(0), np.maximum(logs.std(0), 0.5)
+def band_statistics(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's mean and deviation, from log-mels ``[..., bands]``. A dead band is not blown up."""
+    rows = np.reshape(logs, (-1, logs.shape[-1])).astype(np.float64)
+    return rows.mean(0), np.maximum(rows.std(0), 0.5)
 
 
 @keras.saving.register_keras_serializable("sedadapt")
 class LogMel(keras.layers.Layer):
-    """Mel power to log-mels, standardised per band by the statistics that it stores."""
+    """Mel power to log-mels, standardised per band by the statistics that it stores.
+
+    Args:
+        level_hops: Measure each band against its mean over so many of the latest hops, so that gain changes nothing
+            and a device's colour little. With 0, power is taken as it is.
+    """
+
+    def __init__(self, level_hops: int = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.level_hops = level_hops
 
     def build(self, shape: tuple) -> None:
         self.mean = self.add_weight(shape[-1:], "zeros", trainable=False, name="mean")
         self.deviation = self.add_weight(shape[-1:], "ones", trainable=False, name="deviation")
 
     def adapt(self, power: np.ndarray) -> None:
-        """Take the statistics of mel power ``[..., bands]``."""
-        mean, deviation = log_statistics(power)
+        """Take the statistics of mel power ``[batch, hops, bands]``."""
+        mean, deviation = band_statistics(self.logs(tf.constant(power)).numpy())
         self.mean.assign(mean)
         self.deviation.assign(deviation)
 
+    def logs(self, power: tf.Tensor) -> tf.Tensor:
+        """The log-mels before they are standardised."""
+        if not self.level_hops:
+            return tf.math.log(power + POWER_FLOOR)
+        recent = with_past(tf.concat([power, tf.ones_like(power[..., :1])], 2), self.level_hops - 1)
+        means = tf.nn.avg_pool1d(recent, self.level_hops, 1, "VALID")
+        bands = means[..., :-1] / means[..., -1:]  # At a recording's start, the mean is of the hops so far.
+        level = tf.reduce_mean(bands, 2, keepdims=True) + POWER_FLOOR / 10
+        colour = tf.exp(COLOUR_REMOVED * tf.math.log(bands / level + RANGE))
+        return tf.math.log(power / (level * colour) + RANGE)
+
     def call(self, power: tf.Tensor) -> tf.Tensor:
-        return (tf.math.log(power + POWER_FLOOR) - self.mean) / self.deviation
+        return (self.logs(power) - self.mean) / self.deviation
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "level_hops": self.level_hops}

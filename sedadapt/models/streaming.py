@@ -49,6 +49,25 @@ def remembering(state: tf.Tensor | None) -> Iterator[Memory]:
         _MEMORY.reset(token)
 
 
+@contextmanager
+def forgetting() -> Iterator[None]:
+    """Within a stream, run layers as on a whole clip."""
+    token = _MEMORY.set(None)
+    try:
+        yield
+    finally:
+        _MEMORY.reset(token)
+
+
+def with_past(inputs: tf.Tensor, steps: int) -> tf.Tensor:
+    """``[batch, time, ...]`` after its previous ``steps`` time steps."""
+    if (memory := _MEMORY.get()) is None:
+        return tf.pad(inputs, [(0, 0), (steps, 0)] + [(0, 0)] * (len(inputs.shape) - 2))
+    joined = tf.concat([memory.read((steps, *inputs.shape[2:])), inputs], 1)
+    memory.write(joined[:, inputs.shape[1] :])
+    return joined
+
+
 @keras.saving.register_keras_serializable("sedadapt")
 class Past(keras.layers.Layer):
     """Puts the previous ``steps`` time steps before its input, ready for an unpadded convolution."""
@@ -58,11 +77,7 @@ class Past(keras.layers.Layer):
         self.steps = steps
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        if (memory := _MEMORY.get()) is None:
-            return tf.pad(inputs, [(0, 0), (self.steps, 0)] + [(0, 0)] * (len(inputs.shape) - 2))
-        joined = tf.concat([memory.read((self.steps, *inputs.shape[2:])), inputs], 1)
-        memory.write(joined[:, inputs.shape[1] :])
-        return joined
+        return with_past(inputs, self.steps)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return (shape[0], shape[1] and shape[1] + self.steps, *shape[2:])

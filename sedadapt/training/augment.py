@@ -1,4 +1,4 @@
-"""Training examples cut from tapes and varied in mel power, where sounds add and filters multiply."""
+"""Training examples cropped from features and varied in mel power, where sounds add and filters multiply."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from sedadapt.models.detector import Detector
-from sedadapt.training.features import LabelledTape, Tape, white_noise
+from sedadapt.training.features import TAGGED, Features, LabelledFeatures, white_noise
 
 
 @dataclass(frozen=True)
 class Batch:
-    """``power`` is ``[examples, hops, bands]``; ``active`` is ``[examples, frames, classes]``, NaN where unknown."""
+    """``power`` is ``[examples, hops, bands]``; ``active`` is ``[examples, frames, classes]``, as in the features."""
 
     power: np.ndarray
     active: np.ndarray
@@ -26,6 +26,29 @@ class Batch:
         """Silence in place of the examples that are not chosen."""
         chosen = chosen[:, None, None]
         return type(self)(self.power * chosen, np.where(chosen, self.active, 0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variation:
+    """How far examples are varied, at most and either way.
+
+    Attributes:
+        speed: The factor by which they are played faster or slower.
+        pitch_bands: How many bands they move up or down.
+        colour_db: The depth of a random equaliser.
+        level_db: Their gain.
+        room_share: The share of them that are heard in a room.
+    """
+
+    speed: float = 1
+    pitch_bands: float = 0
+    colour_db: float = 0
+    level_db: float = 0
+    room_share: float = 0
+
+
+MILD = Variation(speed=1.1, pitch_bands=1, colour_db=3, level_db=2)
+ROUGH = Variation(speed=1.2, pitch_bands=2, colour_db=6, level_db=6, room_share=0.4)
 
 
 def stacked(*batches: Batch) -> Batch:
@@ -56,12 +79,14 @@ def _flicker(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
 def mixed(first: Batch, second: Batch, rng: Generator) -> Batch:
     """Both sounding at once, with the interference that real sounds have; a network soon spots a plain sum of powers.
 
-    An event in either is an event, even where the other is unknown.
+    An event in either is an event, and a tag a tag, even where the other is unknown.
     """
     total = first.power + second.power
     beating = np.sqrt(2 * first.power) * np.sqrt(second.power) * _wobble(rng, total.shape)
-    either = (first.active == 1) | (second.active == 1)
-    return Batch(np.maximum(total + beating, total / 10), np.where(either, 1, first.active + second.active))
+    active = np.maximum(first.active, second.active)
+    for label in (TAGGED, 1):
+        active[(first.active == label) | (second.active == label)] = label
+    return Batch(np.maximum(total + beating, total / 10), active)
 
 
 def decibels(rng: Generator, low: float, high: float | np.ndarray, examples: int) -> np.ndarray:
@@ -69,24 +94,32 @@ def decibels(rng: Generator, low: float, high: float | np.ndarray, examples: int
     return (10 ** (rng.uniform(low, high, (examples, 1, 1)) / 10)).astype(np.float32)
 
 
-def cut(tape: Tape, rng: Generator, examples: int, frames: int, *, stretch: float = 1) -> Batch:
-    """Random stretches of a tape, played up to ``stretch`` times faster or slower.
+def crops(
+    features: Features, rng: Generator, examples: int, frames: int, *, speed: float = 1, on_events: float = 0
+) -> Batch:
+    """Random stretches, each within one recording, which silence follows if it is too short.
 
-    Where the tape has labels, half lie around an event, and each class is as likely as any other.
+    Args:
+        speed: They are played up to so many times faster or slower.
+        on_events: The share that lie around an event, with each class as likely as any other.
     """
-    hops = tape.power.shape[1]
-    centres = rng.integers(len(tape), size=examples)
-    if isinstance(tape, LabelledTape) and tape.event_frames:
-        for example in np.flatnonzero(rng.random(examples) < 0.5):
-            events = tape.event_frames[rng.integers(len(tape.event_frames))]
-            centres[example] = events[rng.integers(len(events))] + rng.integers(-frames // 3, frames // 3 + 1)
-    speeds = stretch ** rng.uniform(-1, 1, (examples, 1))
-    steps = np.floor((np.arange(frames * hops) - frames * hops // 2) * speeds + rng.uniform(0, hops, (examples, 1)))
-    places = (centres[:, None] * hops + steps.astype(int)) % (len(tape) * hops)
-    power = tape.power.reshape(len(tape) * hops, -1)[places]
-    if isinstance(tape, LabelledTape):
-        return Batch(power, tape.active[places[:, hops // 2 :: hops] // hops].astype(np.float32))
-    return Batch(power, np.zeros((examples, frames, 1), np.float32))
+    hops, centres = features.power.shape[1], rng.integers(len(features), size=examples)
+    jitter = np.zeros(examples, int)
+    if isinstance(features, LabelledFeatures) and features.event_frames:
+        for example in np.flatnonzero(rng.random(examples) < on_events):
+            events = features.event_frames[rng.integers(len(features.event_frames))]
+            centres[example] = events[rng.integers(len(events))]
+            jitter[example] = rng.integers(-frames // 3, frames // 3 + 1)
+    first, end = (hops * bound[:, None] for bound in features.bounds(centres))
+    steps = (np.arange(frames * hops) * speed ** rng.uniform(-1, 1, (examples, 1))).astype(int)
+    starts = (centres + jitter)[:, None] * hops + rng.integers(hops, size=(examples, 1)) - steps[:, -1:] // 2
+    places = np.maximum(np.minimum(starts, end - 1 - steps[:, -1:]), first) + steps
+    inside, places = (places < end)[..., None], np.minimum(places, end - 1)
+    power = features.power.reshape(len(features) * hops, -1)[places] * inside
+    if not isinstance(features, LabelledFeatures):
+        return Batch(power, np.zeros((examples, frames, 1), np.float32))
+    middles = np.s_[:, hops // 2 :: hops]
+    return Batch(power, np.where(inside[middles], features.active[places[middles] // hops], 0).astype(np.float32))
 
 
 def curves(rng: Generator, examples: int, length: int, knots: int, depth_db: float) -> np.ndarray:
@@ -105,6 +138,15 @@ def recoloured(batch: Batch, rng: Generator, *, shift_bands: float, depth_db: fl
     return replace(batch, power=batch.power @ (moves * curves(rng, examples, bands, 6, depth_db)[:, None]))
 
 
+def through_other_devices(features: Features) -> Features:
+    """The same frames, with every half minute of each recording moved by up to a band and equalised by up to 6 dB."""
+    rng, power = np.random.default_rng(0), np.empty_like(features.power)
+    for stretch in features.stretches(30):
+        heard = Batch(features.power[stretch].reshape(1, -1, power.shape[-1]), np.empty(0))
+        power[stretch] = recoloured(heard, rng, shift_bands=1.5, depth_db=6).power.reshape(power[stretch].shape)
+    return Features(power, features.edges, features.timing)
+
+
 def reverberated(batch: Batch, rng: Generator, *, share: float) -> Batch:
     """A share of the examples as heard in a room, whose tail falls by 60 dB in 8 to 60 hops. Labels stay."""
     examples, hops, bands = batch.power.shape
@@ -119,42 +161,24 @@ def reverberated(batch: Batch, rng: Generator, *, share: float) -> Batch:
     return replace(batch, power=power)
 
 
-def varied(tape: LabelledTape, rng: Generator, examples: int, frames: int, *, strength: float = 1) -> Batch:
-    """Labelled examples at another speed, pitch, colour and level, and some in a room.
-
-    A ``strength`` of 0 varies them only a little. Colour and level are cues too, so more is worth its cost only where
-    the audio to come is not well known.
-    """
-    batch = cut(tape, rng, examples, frames, stretch=1.1 + 0.1 * strength)
-    batch = recoloured(batch, rng, shift_bands=1 + strength, depth_db=1.5 + 3.5 * strength)
-    level_db = 2 + 3 * strength
-    return reverberated(batch.scaled(decibels(rng, -level_db, level_db, examples)), rng, share=0.4 * strength)
-
-
-def muffled(batch: Batch, rng: Generator, *, share: float) -> Batch:
-    """A share of the examples through a quiet device that loses the lowest and highest bands."""
-    examples, _, bands = batch.power.shape
-    low, high, low_db, high_db, gain_db = rng.uniform((0, 0.65, 0, 0, 0), (0.3, 1, 100, 400, 15), (examples, 5)).T[
-        ..., None
-    ]
-    place = np.linspace(0, 1, bands)
-    loss_db = np.maximum(low - place, 0) * low_db + np.maximum(place - high, 0) * high_db + gain_db
-    return batch.scaled(10 ** (-np.minimum(loss_db, 80) * (rng.random((examples, 1)) < share) / 10)[:, None])
-
-
-def steady_noise(
-    tape: LabelledTape, white: np.ndarray, rng: Generator, examples: int, frames: int, *, most_db: np.ndarray | float
+def varied(
+    features: Features, rng: Generator, examples: int, frames: int, by: Variation, *, on_events: float = 0.5
 ) -> Batch:
-    """``white`` noise in random colours, with no events, from 25 dB below a tape's level to ``most_db`` above it."""
-    _, hops, bands = tape.power.shape
-    place = np.linspace(0, 1, bands)
+    """Crops at another speed, pitch, colour and level, and some in a room."""
+    batch = crops(features, rng, examples, frames, speed=by.speed, on_events=on_events)
+    batch = recoloured(batch, rng, shift_bands=by.pitch_bands, depth_db=by.colour_db)
+    return reverberated(batch.scaled(decibels(rng, -by.level_db, by.level_db, examples)), rng, share=by.room_share)
+
+
+def steady_noise(detector: Detector, rng: Generator, examples: int, frames: int) -> Batch:
+    """Noise with a mean power of 1 and no events, in random colours that slope from blue to brown."""
+    white = white_noise(detector.front_end)
+    bands = white.shape[1]
     colour = curves(rng, examples, bands, 5, 8) ** rng.random((examples, 1))
-    colour = colour * 10 ** (rng.uniform(-4, 1, (examples, 1)) * place)
-    places = (rng.integers(len(white), size=(examples, 1)) + np.arange(frames * hops)) % len(white)
-    noise = Batch(white[places], np.zeros((examples, frames, tape.active.shape[1])))
-    return noise.scaled(
-        (colour / colour.mean(1, keepdims=True))[:, None] * tape.level * decibels(rng, -25, most_db, examples)
-    )
+    colour = colour * 10 ** (rng.uniform(-5, 1, (examples, 1)) * np.linspace(0, 1, bands))
+    places = rng.integers(len(white), size=(examples, 1)) + np.arange(frames * detector.hops_per_frame)
+    noise = Batch(white[places % len(white)], np.zeros((examples, frames, len(detector.classes)), np.float32))
+    return noise.scaled((colour / colour.mean(1, keepdims=True))[:, None])
 
 
 def with_edges(batch: Batch, rng: Generator, *, share: np.ndarray | float = 0.15) -> Batch:
@@ -171,21 +195,17 @@ def with_edges(batch: Batch, rng: Generator, *, share: np.ndarray | float = 0.15
 
 
 def source_examples(
-    tape: LabelledTape, detector: Detector, rng: Generator, examples: int, *, rough: int, noisy: float = 0
+    source: LabelledFeatures, detector: Detector, rng: Generator, examples: int, *, frames: int | None = None
 ) -> Batch:
-    """Examples much like the source, of which the last ``rough`` stand for audio that is nothing like it.
+    """Examples much like the source, and two more that stand for audio that is nothing like it.
 
-    Half of those are steady noise or silence alone. The rest are strongly varied, and most are in such noise. So
-    is a share, ``noisy``, of the other examples.
+    One of those is roughly varied and in steady noise, and the last is such noise, or silence, alone. A source that has
+    no background of its own gets some in most examples.
     """
-    frames, eventful = detector.sequence_frames, rng.random(rough) < 0.5
-    white, usual = white_noise(detector.front_end), examples - rough
-    noise = steady_noise(tape, white, rng, rough, frames, most_db=np.where(eventful, 8, 30)[:, None, None])
-    noise = noise.only(rng.random(rough) < np.where(eventful, 0.6, 0.9))
-    batch = muffled(mixed(varied(tape, rng, rough, frames).only(eventful), noise, rng), rng, share=0.2)
-    batch = with_edges(batch.scaled(decibels(rng, -12, 12, rough)), rng, share=np.where(eventful, 0.15, 0.6))
-    others = varied(tape, rng, usual, frames, strength=0)
-    if noisy:
-        noise = steady_noise(tape, white, rng, usual, frames, most_db=8)
-        others = mixed(others, noise.only(rng.random(usual) < noisy), rng)
-    return stacked(with_edges(others, rng), batch)
+    frames, place = frames or detector.sequence_frames, np.arange(examples)
+    rough, alone = place == examples - 2, place == examples - 1
+    batch = stacked(varied(source, rng, examples - 2, frames, MILD), varied(source, rng, 2, frames, ROUGH))
+    noisy = rng.random(examples) < np.where(rough | alone, 0.9, 0.75 * source.clean)
+    gain = source.level * decibels(rng, -25, np.where(alone, 30, 8)[:, None, None], examples)
+    noise = steady_noise(detector, rng, examples, frames).scaled(gain).only(noisy)
+    return with_edges(mixed(batch.only(~alone), noise, rng), rng, share=np.where(alone, 0.6, 0.15))

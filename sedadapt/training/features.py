@@ -1,10 +1,11 @@
-"""Features computed once: the mel power of a domain's recordings, end to end on one tape."""
+"""Features computed once: the mel power of a domain's recordings, with their boundaries and labels."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -12,23 +13,34 @@ import psutil
 import tensorflow as tf
 
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
+from sedadapt.data.memory import memory_recording
+from sedadapt.data.sampling import excerpts
 from sedadapt.errors import InputError
+from sedadapt.events import Timing
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import POWER_FLOOR, FrontEnd, MelPower
 from sedadapt.progress import Progress, no_progress
 
-EXCERPT_SECONDS = 10
+EXCERPT_SECONDS = 30
+TAGGED = -1
+"""The label of each frame under a tag: the class is on in some of the run of such frames."""
 
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
-_WHOLE = np.array([[0, 2**62]])
 _THREADS = min(os.cpu_count() or 1, 8)
 
 
 @dataclass(frozen=True, eq=False)
-class Tape:
-    """Mel power, float32 ``[frames, hops per frame, bands]``, with no labels."""
+class Features:
+    """Recordings end to end, with no labels.
+
+    Attributes:
+        power: Mel power, float32 ``[frames, hops per frame, bands]``.
+        edges: The first frame of each recording, and then the number of frames.
+        timing: The grid of the frames.
+    """
 
     power: np.ndarray
+    edges: np.ndarray
+    timing: Timing
 
     def __len__(self) -> int:
         return len(self.power)
@@ -42,17 +54,37 @@ class Tape:
     def silent(self) -> bool:
         return self.level < POWER_FLOOR / 100
 
+    def bounds(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the recording that holds each of these frames starts and ends."""
+        index = np.searchsorted(self.edges, frames, "right")
+        return self.edges[index - 1], self.edges[index]
+
+    def stretches(self, most_seconds: float) -> Iterator[slice]:
+        """The frames of each recording, in equal parts of up to a length."""
+        most = self.timing.frames_in(most_seconds)
+        for first, end in pairwise(self.edges):
+            yield from (
+                slice(*each) for each in pairwise(np.linspace(first, end, 1 - (first - end) // most, dtype=int))
+            )
+
+    def labelled(self, active: np.ndarray) -> "LabelledFeatures":
+        return LabelledFeatures(self.power, self.edges, self.timing, active.astype(np.float16))
+
+    def where(self, kept: np.ndarray) -> "Features":
+        """The frames that a mask keeps, joined up within each recording."""
+        return Features(self.power[kept], np.unique(np.append(0, np.cumsum(kept))[self.edges]), self.timing)
+
 
 @dataclass(frozen=True, eq=False)
-class LabelledTape(Tape):
-    """A tape with ``active``, ``[frames, classes]``: 1 in an event, 0 outside, and NaN where it is not known."""
+class LabelledFeatures(Features):
+    """Features with ``active``, ``[frames, classes]``: from 0 to 1, NaN where it is not known, or ``TAGGED``."""
 
     active: np.ndarray
 
     @cached_property
     def event_frames(self) -> list[np.ndarray]:
-        """The active frames of each class that has some."""
-        return [frames for column in self.active.T if len(frames := np.flatnonzero(column == 1))]
+        """The active or tagged frames of each class that has some."""
+        return [frames for column in self.active.T if len(frames := np.flatnonzero(np.abs(column) > 0.5))]
 
     @cached_property
     def clean(self) -> bool:
@@ -60,48 +92,50 @@ class LabelledTape(Tape):
         between = self.power.mean((1, 2))[~(self.active == 1).any(1)]
         return not len(between) or bool(np.median(between) < self.level / 100)
 
-    def __getitem__(self, frames: np.ndarray | slice) -> Self:
-        return type(self)(self.power[frames], self.active[frames])
+    def where(self, kept: np.ndarray) -> Self:
+        features = super().where(kept)
+        return type(self)(features.power, features.edges, self.timing, self.active[kept])
 
 
-def unlabelled_tape(
+def unlabelled_features(
     domain: Domain, detector: Detector, *, most_seconds: float, progress: Progress = no_progress
-) -> Tape:
-    """The tape of a domain. Past ``most_seconds``, it holds excerpts spread evenly over all of the audio."""
+) -> Features:
+    """The features of a domain. Past ``most_seconds``, they are of excerpts spread over all of the audio."""
     if domain.duration_seconds <= most_seconds:
-        return Tape(_recorded(domain, lambda index: mel_power(domain.recordings[index], detector), progress)[0])
-    timing, count = detector.timing, np.ceil(domain.duration_seconds / EXCERPT_SECONDS)
-    # Steps of the golden ratio leave no long gap, and cannot fall in with a recorder's schedule as equal ones can.
-    starts = np.flatnonzero(np.arange(count) * _GOLDEN_RATIO % 1 < most_seconds / domain.duration_seconds)
-    excerpts = (starts[:, None] + [0, 1]) * EXCERPT_SECONDS
-    edges = np.cumsum([0, *(recording.duration_seconds for recording in domain.recordings)])
-
-    def sampled(index: int) -> np.ndarray:
-        seconds = np.clip(excerpts, *edges[index : index + 2]) - edges[index]
-        frames = np.rint(seconds * timing.sample_rate / timing.frame_samples).astype(int)
-        return mel_power(domain.recordings[index], detector, frames[frames[:, 0] < frames[:, 1]])
-
-    return Tape(_recorded(domain, sampled, progress)[0])
+        return _computed(domain.name, domain.recordings, len(domain.recordings), detector, progress)
+    count, rate = int(most_seconds / EXCERPT_SECONDS), detector.front_end.sample_rate
+    if (usual := domain.duration_seconds / len(domain.recordings)) < EXCERPT_SECONDS:
+        count = int(most_seconds / usual)
+    sample = excerpts(domain, count=count, seconds=EXCERPT_SECONDS, sample_rate=rate)
+    return _computed(
+        domain.name, (memory_recording(e.name, e.samples, rate) for e in sample), count, detector, progress
+    )
 
 
-def labelled_tape(domain: LabelledDomain, detector: Detector, *, progress: Progress = no_progress) -> LabelledTape:
-    """The tape of a domain, with a column of ``active`` for each of the detector's classes."""
-    if strangers := sorted(set(domain.classes) - set(detector.classes)):
+def labelled_features(
+    domain: LabelledDomain, detector: Detector, *, progress: Progress = no_progress
+) -> LabelledFeatures:
+    """The features of a domain, with a column of ``active`` for each of the detector's classes."""
+    classes, timing = detector.classes, detector.timing
+    if strangers := sorted(set(domain.classes) - set(classes)):
         raise InputError(
             f"{domain.name}: has labels that are not among the detector's classes "
-            f"({', '.join(detector.classes)}): {', '.join(strangers)}"
+            f"({', '.join(classes)}): {', '.join(strangers)}"
         )
     _require_room(domain.unlabelled(), detector)
-    power, lengths = _recorded(domain.unlabelled(), lambda i: mel_power(domain.recordings[i], detector), progress)
-    rolls = [
-        detector.timing.roll(events, detector.classes, length)
-        for length, (_, events) in zip(lengths, domain, strict=True)
-    ]
-    return LabelledTape(power, np.concatenate(rolls, dtype=np.float16))
+    features, labels = _computed(domain.name, domain.recordings, len(domain.recordings), detector, progress), []
+    for frames, (recording, events) in zip(np.diff(features.edges), domain, strict=True):
+        marks = domain.marks.get(recording.name, [])
+        labels.append(active := timing.targets(events, marks, classes, frames))
+        for mark in marks:
+            if mark.tag and mark.label:
+                stretch = active[timing.span(mark.start_seconds, mark.end_seconds), classes.index(mark.label)]
+                stretch[np.isnan(stretch) & ~(stretch == 1).any()] = TAGGED
+    return features.labelled(np.concatenate(labels))
 
 
 def _require_room(domain: Domain, detector: Detector) -> None:
-    """Adaptation holds a second copy of the source, so a tape may take no more than half of the machine's memory."""
+    """Adaptation holds a second copy of the source, so its features may take half of the machine's memory at most."""
     frame_bytes = 4 * detector.hops_per_frame * detector.front_end.bands + 3 * len(detector.classes)
     most_seconds = detector.timing.seconds(psutil.virtual_memory().total // 2 // frame_bytes)
     if domain.duration_seconds > most_seconds:
@@ -111,36 +145,27 @@ def _require_room(domain: Domain, detector: Detector) -> None:
         )
 
 
-def _recorded(
-    domain: Domain, power_of: Callable[[int], np.ndarray], progress: Progress
-) -> tuple[np.ndarray, list[int]]:
-    """The mel power of each recording's index, end to end, and the length of each. A bytearray grows with no copy."""
-    tape, lengths = bytearray(), []
+def _computed(
+    name: str, recordings: Iterable[Recording], count: int, detector: Detector, progress: Progress
+) -> Features:
+    joined, edges, remaining = bytearray(), [0], iter(recordings)  # A bytearray grows with no copy.
     with ThreadPoolExecutor(_THREADS) as pool:
-        for power in pool.map(power_of, range(len(domain.recordings))):
-            tape += power.data
-            lengths.append(len(power))
-            progress(f"Reading {domain.name}", len(lengths), len(domain.recordings))
-    if not tape:
-        raise InputError(f"{domain.name}: holds no audio")
-    return np.frombuffer(tape, np.float32).reshape(-1, *power.shape[1:]), lengths
+        while group := list(islice(remaining, 4 * _THREADS)):
+            for power in pool.map(lambda recording: mel_power(recording, detector), group):
+                joined += power.data
+                edges.append(edges[-1] + len(power))
+                progress(f"Reading {name}", len(edges) - 1, count)
+    if not joined:
+        raise InputError(f"{name}: holds no audio")
+    return Features(np.frombuffer(joined, np.float32).reshape(-1, *power.shape[1:]), np.array(edges), detector.timing)
 
 
-def mel_power(recording: Recording, detector: Detector, spans: np.ndarray = _WHOLE) -> np.ndarray:
-    """A recording's mel power, ``[frames, hops per frame, bands]``, as the detector's own front end gives it.
-
-    With ``spans`` of frames, ``[spans, 2]`` in order, only those are computed, and nothing after the last is decoded.
-    """
-    front, frame, power = detector.front_end, detector.timing.frame_samples, bytearray()
+def mel_power(recording: Recording, detector: Detector) -> np.ndarray:
+    """A recording's mel power, ``[frames, hops per frame, bands]``, as the detector's own front end gives it."""
+    front, power = detector.front_end, bytearray()
     overlap, transform = front.window_samples - front.hop_samples, _transform(front)
-    position, end = 0, 0
-    for samples in _whole_frames(recording.blocks(front.sample_rate), frame, overlap) if len(spans) else ():
-        position, end = end, end + (len(samples) - overlap) // frame
-        within = np.clip(spans, position, end) - position
-        for first, last in within[within[:, 0] < within[:, 1]] * frame:
-            power += transform(samples[first : last + overlap]).numpy().data
-        if end >= spans[-1, 1]:
-            break
+    for samples in _whole_frames(recording.blocks(front.sample_rate), detector.timing.frame_samples, overlap):
+        power += transform(samples).numpy().data
     return np.frombuffer(power, np.float32).reshape(-1, detector.hops_per_frame, front.bands)
 
 

@@ -1,42 +1,60 @@
-"""A detector's scores on a tape, and the choice of its smoothing and thresholds."""
+"""A detector's scores on features, and their F1 by frames and by events."""
+
+from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from sedadapt.models.decision import SMOOTHING_FRAMES
+from sedadapt.models.decision import Decision
 from sedadapt.models.detector import Detector
-from sedadapt.training.features import LabelledTape, Tape, white_noise
+from sedadapt.training.features import Features, LabelledFeatures
 
-THRESHOLDS = expit(np.linspace(-2, 5, 71))
+THRESHOLDS = expit(np.linspace(-2, 5, 36))
 """What calibration chooses among: 0.12 to 0.993."""
 
+LEAST_OVERLAP = 0.3
+"""The intersection over union at which a detection has found an event, as in DCASE's bioacoustic task."""
 
-def frame_logits(detector: Detector, tape: Tape) -> np.ndarray:
-    """Logits ``[frames, classes]`` with no lag, from overlapping windows of the tape."""
-    ahead = detector.look_ahead_frames or 0
-    before = detector.context_frames or detector.sequence_frames // 2
-    kept = detector.chunk_frames if detector.context_frames else 8 * detector.sequence_frames
-    window, starts = (
-        np.arange(-before, kept + ahead + detector.context_frames),
-        np.arange(0, max(len(tape), 2 * kept), kept),
-    )
-    logits = []  # Every group has at least two windows, as oneDNN is very slow on a batch of one.
-    for group in np.array_split(starts, -(-len(starts) // 12)):
-        power = tape.power[(group[:, None] + window) % len(tape)]
+_GROUP_FRAMES = 8000
+
+
+def logits_of(detector: Detector, features: Features) -> np.ndarray:
+    """Logits ``[frames, classes]`` with no lag. Each recording is heard from its start, as a stream hears it."""
+    context, sequence = detector.context_frames, detector.sequence_frames
+    if context:
+        size, before, ahead, lead = sequence, context, 0, 2 * context
+        step = detector.chunk_frames
+    else:
+        size, before, ahead, lead = 8 * sequence, 3 * sequence // 2, detector.look_ahead_frames or 0, 0
+        size = min(size, max(int(np.diff(features.edges).max()) + ahead, 2 * (before + ahead)))
+        step = size - before - ahead
+    windows = []  # Where each starts, the frames that it decides, and its recording.
+    for first, end in pairwise(features.edges):
+        start, done = first - lead, first
+        while done < end:
+            windows.append((start, done, done := min(start + before + step, end), first, end))
+            start += step
+    logits = np.empty((len(features), len(detector.classes)), np.float32)
+    for group in np.array_split(np.array(windows), -(-len(windows) // max(_GROUP_FRAMES // size, 4))):
+        group = np.resize(group, (max(len(group), 2), 5))  # oneDNN is very slow on a batch of one.
+        places = group[:, :1] + np.arange(size)
+        inside = (group[:, 3:4] <= places) & (places < group[:, 4:])
+        power = features.power[np.clip(places, 0, len(features) - 1)] * inside[..., None, None]
         outputs = detector.compiled_logits(power.reshape(len(group), -1, power.shape[-1])).numpy()
-        logits.extend(outputs[:, before + ahead :][:, :kept])
-    return np.concatenate(logits)[: len(tape)]
+        for (start, done, until, _, _), output in zip(group, outputs, strict=True):
+            logits[done:until] = output[done - start + ahead : until - start + ahead]
+    return logits
 
 
-def _decided(detector: Detector, logits: np.ndarray) -> np.ndarray:
-    delay = detector.decision.delay_frames
-    return detector.decision(np.pad(logits, [(0, delay), (0, 0)], "edge")[None])["scores"].numpy()[0, delay:]
+def decided(decision: Decision, logits: np.ndarray) -> np.ndarray:
+    """The scores of logits ``[frames, classes]``, with no lag."""
+    delay = decision.delay_frames
+    return decision(np.pad(logits, [(0, delay), (0, 0)], "edge")[None])["scores"].numpy()[0, delay:]
 
 
-def frame_scores(detector: Detector, tape: Tape) -> np.ndarray:
-    """Smoothed probabilities, ``[frames, classes]``."""
-    return _decided(detector, frame_logits(detector, tape))
+def scores_of(detector: Detector, features: Features) -> np.ndarray:
+    """The probabilities that a detector thresholds, ``[frames, classes]``."""
+    return decided(detector.decision, logits_of(detector, features))
 
 
 def share_above(scores: np.ndarray, where: np.ndarray | bool = True, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
@@ -52,41 +70,41 @@ def share_above(scores: np.ndarray, where: np.ndarray | bool = True, thresholds:
     return np.stack(shares, 1)
 
 
-def f1_scores(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
-    """Frame F1, ``[thresholds, classes]``."""
-    events, others = (active == 1).sum(0), (active == 0).sum(0)
-    hits = events * share_above(scores, active == 1, thresholds)
-    return 2 * hits / np.maximum(events + hits + others * share_above(scores, active == 0, thresholds), 1)
+def on_and_off(active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where labels say that a class is on, and where that it is off. Unknown and tagged frames are neither."""
+    return active > 0.5, (active >= 0) & (active <= 0.5)
 
 
-def best_thresholds(f1: np.ndarray) -> np.ndarray:
-    """Each class's threshold at its broadest peak in ``[thresholds, classes]``, or 0.5 if there is none."""
-    merit = gaussian_filter1d(f1, 4, 0, mode="nearest") - 0.003 * np.abs(logit(THRESHOLDS))[:, None]
-    return THRESHOLDS[merit.argmax(0)]
+def frame_f1(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
+    """F1 by frames, ``[thresholds, classes]``."""
+    on, off = on_and_off(active)
+    hits, false_alarms = (where.sum(0) * share_above(scores, where, thresholds) for where in (on, off))
+    return 2 * hits / np.maximum(on.sum(0) + hits + false_alarms, 1)
 
 
-def above_noise(detector: Detector, thresholds: np.ndarray, tape: Tape) -> np.ndarray:
-    """The thresholds, raised as far as 0.5 where steady noise around a tape's level would pass them."""
-    white = white_noise(detector.front_end)[: min(detector.sequence_frames, 80) * detector.hops_per_frame]
-    colours = 10 ** (np.array([[0], [-1.5], [-3]]) * np.linspace(0, 1, white.shape[1]))
-    gains = tape.level * np.geomspace(0.01, 300, 8)[:, None, None] * colours / colours.mean(1, keepdims=True)
-    logits = detector.compiled_logits((white * gains.reshape(-1, 1, white.shape[1])).astype(np.float32))
-    peaks = detector.decision(logits)["scores"].numpy()[:, detector.lag_frames :].max((0, 1), initial=0)
-    return np.fmax(thresholds, np.minimum(1.25 * peaks, 0.5))
+def runs(on: np.ndarray) -> np.ndarray:
+    """``[runs, 2]``: where each run of true values starts and ends."""
+    return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
 
 
-def class_f1(detector: Detector, tape: LabelledTape) -> np.ndarray:
-    """Each class's frame F1 at the detector's own thresholds."""
-    return f1_scores(frame_scores(detector, tape), tape.active, detector.thresholds[None])[0]
+def event_f1(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
+    """F1 by events, ``[thresholds, classes]``. One detection finds one event at most."""
+    on, off = on_and_off(active)
+    bars = np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), scores.shape[1]))
+    f1 = np.zeros(bars.shape)
+    for column in range(scores.shape[1]):
+        truth, known = np.ascontiguousarray(on[:, column]), on[:, column] | off[:, column]
+        events, values = runs(truth), np.where(known, scores[:, column], 0)
+        for row, bar in enumerate(bars[:, column]):
+            found, shared = runs(values > bar), runs((values > bar) & truth)
+            pairs = [np.searchsorted(each[:, 0], shared[:, 0], "right") - 1 for each in (events, found)]
+            union = np.diff(events[pairs[0]]) + np.diff(found[pairs[1]]) - np.diff(shared)
+            close = (np.diff(shared) >= LEAST_OVERLAP * union)[:, 0]
+            hits = min(len(np.unique(pair[close])) for pair in pairs)
+            f1[row, column] = 2 * hits / max(len(events) + len(found), 1)
+    return f1
 
 
-def calibrate(detector: Detector, validation: LabelledTape) -> None:
-    """Give each class the smoothing and threshold that score best. Longer smoothing wins a near tie."""
-    logits, lengths, curves = frame_logits(detector, validation), np.arange(SMOOTHING_FRAMES, 0, -2), []
-    for length in lengths:
-        detector.decision.smooth_over([int(length)] * len(detector.classes))
-        curves.append(f1_scores(_decided(detector, logits), validation.active))
-    chosen = (np.max(curves, 1) + 0.003 * lengths[:, None]).argmax(0)
-    detector.decision.smooth_over(lengths[chosen])
-    best = best_thresholds(np.array(curves)[chosen, :, np.arange(len(chosen))].T)
-    detector.decision.thresholds.assign(above_noise(detector, best, validation))
+def class_f1(detector: Detector, features: LabelledFeatures) -> np.ndarray:
+    """Each class's F1 by frames, at the detector's own thresholds."""
+    return frame_f1(scores_of(detector, features), features.active, detector.thresholds[None])[0]

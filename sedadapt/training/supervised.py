@@ -1,6 +1,7 @@
 """Learning from frames with labels."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -9,10 +10,11 @@ import tensorflow as tf
 
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import Batch, source_examples
+from sedadapt.training.deciding import with_best_decision
 from sedadapt.training.distribution import pooled, replicas
-from sedadapt.training.features import LabelledTape
+from sedadapt.training.features import TAGGED, LabelledFeatures
 from sedadapt.training.loop import Arrays, Job, fit_rounds
-from sedadapt.training.scoring import calibrate, class_f1, f1_scores, frame_scores
+from sedadapt.training.scoring import event_f1, frame_f1, scores_of
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +23,16 @@ TRAINING_STEPS = 1500
 
 
 def frame_loss(active: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-    """Binary cross-entropy, summed over classes and averaged over frames and examples. NaN labels cost nothing."""
-    known = ~tf.math.is_nan(active)
-    losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.where(known, active, 0.0), logits)
-    return tf.nn.compute_average_loss(tf.reduce_mean(tf.reduce_sum(tf.where(known, losses, 0.0), 2), 1))
+    """Binary cross-entropy, summed over classes and averaged over frames and examples. NaN labels cost nothing.
+
+    An example's tagged frames are judged together, by linear softmax pooling (Wang, Li and Metze, ICASSP 2019).
+    """
+    known, tagged = active >= 0, tf.cast(active == TAGGED, logits.dtype)
+    losses = tf.where(known, tf.nn.sigmoid_cross_entropy_with_logits(tf.where(known, active, 0.0), logits), 0.0)
+    scores = tf.sigmoid(logits) * tagged
+    clip = tf.reduce_sum(scores * scores, 1, keepdims=True) / (tf.reduce_sum(scores, 1, keepdims=True) + 1e-9)
+    losses -= tagged * tf.math.log(clip + 1e-9)
+    return tf.nn.compute_average_loss(tf.reduce_mean(tf.reduce_sum(losses, 2), 1))
 
 
 def lagged(batch: Batch, detector: Detector) -> Arrays:
@@ -63,35 +71,48 @@ class Supervised(keras.Model):
 
 
 def fit_source(
-    detector: Detector, source: LabelledTape, validation: LabelledTape, job: Job, *, steps: int | None = None
+    detector: Detector, source: LabelledFeatures, validation: LabelledFeatures, job: Job, *, steps: int | None = None
 ) -> Detector:
-    """Train a new detector in place, keep the round that scores best on ``validation``, and calibrate it there."""
+    """Train a new detector in place, keep the round that scores best on ``validation``, and set its decision there."""
+    frames = _example_frames(detector, source)
 
     def batch(rng: np.random.Generator) -> Arrays:
-        noisy = 0.75 * source.clean  # More noise would bury the events of a source that has its own.
-        return lagged(source_examples(source, detector, rng, BATCH_EXAMPLES, rough=2, noisy=noisy), detector)
-
-    def validate() -> float:
-        return float(f1_scores(frame_scores(detector, validation), validation.active).max(0).mean())
+        return lagged(source_examples(source, detector, rng, BATCH_EXAMPLES, frames=frames), detector)
 
     rng, steps = np.random.default_rng(job.seed), steps or TRAINING_STEPS
     detector.log_mel.adapt(np.concatenate([batch(rng)["power"] for _ in range(16)]))
     trainer = Supervised(detector, learning_rate=detector.learning_rate, steps=steps)
-    curve = fit_rounds(trainer, lambda _: batch, job, steps=steps, rounds=5, validate=validate)
-    calibrate(detector, validation)
+    curve = fit_rounds(trainer, lambda _: batch, job, steps=steps, rounds=5, validate=validator(detector, validation))
+    detector = with_best_decision(detector, source, validation)
     return detector.noting(seed=job.seed, classes=_by_class(detector, source, validation)).with_curve("source", curve)
 
 
-def _by_class(detector: Detector, source: LabelledTape, validation: LabelledTape) -> dict[str, dict[str, Any]]:
+def validator(detector: Detector, validation: LabelledFeatures) -> Callable[[], float]:
+    """Gives the detector's F1 by frames, as it then is, at each class's best threshold."""
+    return lambda: float(frame_f1(scores_of(detector, validation), validation.active).max(0).mean())
+
+
+def _example_frames(detector: Detector, source: LabelledFeatures) -> int:
+    """Examples grow, up to three times, to hold a usual tag whole: its event may be anywhere in it."""
+    tagged = np.flatnonzero((source.active == TAGGED).any(1))
+    first, end = source.bounds(tagged)
+    frames = np.median(end - first) if len(tagged) and not detector.context_frames else 0
+    return int(np.clip(frames, detector.sequence_frames, 3 * detector.sequence_frames))
+
+
+def _by_class(detector: Detector, source: LabelledFeatures, validation: LabelledFeatures) -> dict[str, dict[str, Any]]:
     """Each class's minutes of events in training and its validation F1, with a warning for any that was not learnt."""
-    figures = {}
-    columns = zip(detector.classes, source.active.T, validation.active.T, class_f1(detector, validation), strict=True)
-    for name, trained, held_out, f1 in columns:
-        share = np.count_nonzero(held_out) / len(held_out)
-        minutes = detector.timing.seconds(int(np.count_nonzero(trained))) / 60
-        figures[name] = {"minutes": minutes, "validation_f1": float(f1) if share else None}
+    scores, figures = scores_of(detector, validation), {}
+    by_frames, by_events = (f1(scores, validation.active, detector.thresholds[None])[0] for f1 in (frame_f1, event_f1))
+    for column, name in enumerate(detector.classes):
+        share, f1 = (validation.active[:, column] > 0.5).mean(), min(by_frames[column], by_events[column])
+        figures[name] = {
+            "minutes": detector.timing.seconds(int((np.abs(source.active[:, column]) > 0.5).sum())) / 60,
+            "validation_f1": float(by_frames[column]) if share else None,
+            "validation_event_f1": float(by_events[column]) if share else None,
+        }
         if not share:
-            log.warning("%s has no events in the validation audio, so its threshold is untested", name)
-        elif f1 < max(0.3, min(0.9, 2 * share / (1 + share))):
+            log.warning("%s has no timed events in the validation audio, so its threshold is untested", name)
+        elif f1 < 0.3 or by_frames[column] < min(0.9, 2 * share / (1 + share)):
             log.warning("%s scores only %.2f on the source: check its labels, or add examples or steps", name, f1)
     return figures

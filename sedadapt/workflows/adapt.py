@@ -5,17 +5,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from sedadapt.adaptation.methods import Methods, chain_of, ignores_target_labels
+from sedadapt.adaptation.methods import Methods, chain_of, require_fit
 from sedadapt.adaptation.problem import Problem
 from sedadapt.data.class_map import ClassMap
 from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError
+from sedadapt.events import Mark
 from sedadapt.models.classes import with_classes
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.distribution import Strategy, distributed
-from sedadapt.training.features import labelled_tape, unlabelled_tape
+from sedadapt.training.features import labelled_features, unlabelled_features
 from sedadapt.training.loop import Job
 from sedadapt.training.resuming import resumable
 from sedadapt.workflows.inputs import Data, detector_of, labelled, source_and_validation, unlabelled
@@ -63,25 +64,24 @@ def adapt(
     """
     job = Job(seed=seed, task="Adapting", progress=progress, strategy=strategy)
     chain = chain_of(method, steps=steps)
+    require_fit(chain, target_labels=target_labels is not None)
     detector = detector_of(model)
     domains = [*source_and_validation(source, validation, seed=detector.history.get("seed", seed))]
     audio, class_map = unlabelled(target), ClassMap(rename or {}, ignore)
     if target_labels is not None:
-        if ignores_target_labels(chain):
-            raise InputError(
-                f"{chain.name} does not use --target-labels; use auto, remix, self-training or fine-tuning"
-            )
         domains.append(labelled(target_labels))
     class_map.check([*detector.classes, *(name for domain in domains for name in domain.classes)])
     domains = [class_map.applied(domain) for domain in domains]
-    origins: dict[str, str | None] = {new: old for old in detector.classes if (new := class_map(old))}
+    origins: dict[str, list[str]] = {}
+    for old in filter(class_map, detector.classes):
+        origins.setdefault(str(class_map(old)), []).append(old)
     if added := sorted({name for clips in domains[2:] for name in clips.classes} - set(origins)):
         log.warning("%s: adding classes that the source lacks (or see --rename): %s", domains[2].name, ", ".join(added))
-        origins |= dict.fromkeys(added)
+        origins |= {name: [] for name in added}
         chain = replace(chain, guarded=False)  # The guard cannot see a class that has no source events.
     if not origins:
         raise InputError("every class is ignored")
-    detector = with_classes(detector, list(origins), list(origins.values()))
+    detector = with_classes(detector, origins)
     with resumable(out, job, detector, *domains, audio, chain) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
         adapted = distributed(chain, strategy)(detector, problem, job)
@@ -101,8 +101,17 @@ def problem_of(
 ) -> Problem:
     """Read all of the audio, so that a bad file is met before any training."""
     return Problem(
-        labelled_tape(source, detector, progress=progress),
-        labelled_tape(validation, detector, progress=progress),
-        unlabelled_tape(target, detector, most_seconds=MOST_TARGET_SECONDS, progress=progress),
-        None if clips is None else labelled_tape(clips, detector, progress=progress),
+        labelled_features(source, detector, progress=progress),
+        labelled_features(validation, detector, progress=progress),
+        unlabelled_features(target, detector, most_seconds=MOST_TARGET_SECONDS, progress=progress),
+        None if clips is None else labelled_features(_only_its_classes(clips, detector), detector, progress=progress),
     )
+
+
+def _only_its_classes(clips: LabelledDomain, detector: Detector) -> LabelledDomain:
+    """A class that clips never mention is unknown in them, unless they mention none and so are examples of none."""
+    if not clips.classes or not (unmentioned := [name for name in detector.classes if name not in clips.classes]):
+        return clips
+    log.warning("%s: says nothing of %s, which is taken as unknown there", clips.name, ", ".join(unmentioned))
+    unknown = [Mark(label=name) for name in unmentioned]
+    return replace(clips, marks={name: [*clips.marks.get(name, []), *unknown] for name in clips.labels})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from sedadapt.adaptation.methods import Methods, chain_of
+from sedadapt.adaptation.methods import Methods, chain_of, require_fit
 from sedadapt.deploy import export_detector
 from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
@@ -16,6 +16,7 @@ from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
+from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.adapt import problem_of
 from sedadapt.workflows.inputs import Data, source_and_validation, unlabelled
 from sedadapt.workflows.train import untrained
@@ -46,7 +47,7 @@ def run(
     target: Data,
     out: str | Path,
     validation: Data | None = None,
-    arch: str | Architecture = "compact",
+    arch: str | Choice | Architecture = "auto",
     method: Methods = "auto",
     steps: int | None = None,
     adapt_steps: int | None = None,
@@ -62,6 +63,7 @@ def run(
     """
     require_steps(steps)
     job, chain = Job(seed=seed, progress=progress, strategy=strategy), chain_of(method, steps=adapt_steps)
+    require_fit(chain, target_labels=False)
     domains, audio = source_and_validation(source, validation, seed=seed), unlabelled(target)
     detector = untrained(domains[0], arch, seed=seed)
     with resumable(out, job, detector, *domains, audio, steps, chain) as (folder, job):

@@ -6,15 +6,16 @@ import keras
 
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.errors import InputError
-from sedadapt.models.architectures import Architecture, architecture
+from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.distribution import Strategy, distributed
-from sedadapt.training.features import labelled_tape
+from sedadapt.training.features import labelled_features
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
+from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.inputs import Data, source_and_validation
 
 MAX_CLASSES = 1000
@@ -25,7 +26,7 @@ def train(
     *,
     out: str | Path | None = None,
     validation: Data | None = None,
-    arch: str | Architecture = "compact",
+    arch: str | Choice | Architecture = "auto",
     steps: int | None = None,
     seed: int = 0,
     strategy: Strategy | None = None,
@@ -38,7 +39,8 @@ def train(
         out: The model folder to make. With it, the same call resumes after an interruption.
         validation: Labelled source audio that chooses the round, the smoothing and the thresholds. By default, about
             a fifth of ``data`` is set aside.
-        arch: ``compact``, ``acrnn``, ``voice``, or what :func:`architecture` or :class:`Architecture` gives.
+        arch: ``auto``, ``compact``, ``acrnn`` or ``voice``. The first two get a front end that suits ``data``, and a
+            :class:`Choice` fixes part of that. An :class:`Architecture` is used as it is.
         steps: Updates, each on 16 examples, in place of the default number.
         seed: The same seed gives the same detector on the same machine.
         strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
@@ -49,16 +51,18 @@ def train(
     source, held_out = source_and_validation(data, validation, seed=seed)
     detector = untrained(source, arch, seed=seed)
     with resumable(out, job, detector, source, held_out, steps) as (folder, job):
-        tapes = [labelled_tape(domain, detector, progress=progress) for domain in (source, held_out)]
-        detector = distributed(fit_source, strategy)(detector, *tapes, job, steps=steps)
+        features = [labelled_features(domain, detector, progress=progress) for domain in (source, held_out)]
+        detector = distributed(fit_source, strategy)(detector, *features, job, steps=steps)
         if folder:
             save_detector(detector, folder)
     return detector
 
 
-def untrained(source: LabelledDomain, arch: str | Architecture, *, seed: int) -> Detector:
+def untrained(source: LabelledDomain, arch: str | Choice | Architecture, *, seed: int) -> Detector:
     """A new detector for a domain's classes."""
     if not 1 <= len(source.classes) <= MAX_CLASSES:
         raise InputError(f"{source.name}: expected events of 1 to {MAX_CLASSES} classes, got {len(source.classes)}")
+    if not isinstance(arch, Architecture):
+        arch = (Choice(arch) if isinstance(arch, str) else arch).made_for(source)
     keras.utils.set_random_seed(seed)
-    return Detector.build(architecture(arch), source.classes)
+    return Detector.build(arch, source.classes)

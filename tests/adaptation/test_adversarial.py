@@ -4,14 +4,14 @@ from scipy.special import expit
 
 from sedadapt.adaptation.adversarial import AdversarialModel, WassersteinModel, keras, tf
 from sedadapt.models.discriminators import voice_discriminator
-from sedadapt.training.augment import cut
+from sedadapt.training.augment import crops
 
 
 @pytest.fixture(scope="module")
 def batch(problem):
     rng = np.random.default_rng(0)
-    source = cut(problem.source, rng, 3, 16)
-    return {"source": source.power, "active": source.active, "target": cut(problem.target, rng, 5, 16).power}
+    source = crops(problem.source, rng, 3, 16)
+    return {"source": source.power, "active": source.active, "target": crops(problem.target, rng, 5, 16).power}
 
 
 def trainer(detector, mapping_rate, discriminator_rate, model=AdversarialModel):
@@ -38,7 +38,7 @@ def test_losses_are_equations_2_and_3_with_the_discriminator_updated_first(tone_
         return expit(np.maximum(features @ weights[0] + weights[1], 0) @ weights[2] + weights[3])
 
     source, target = (tone_detector.log_mel(batch[name]) for name in ("source", "target"))
-    frozen = tone_detector.mapping(source).numpy().astype(float)
+    frozen = tone_detector.copy().mapping(source, training=True).numpy().astype(float)
     mapped = tone_detector.copy().mapping(np.concatenate([source, target]), training=True).numpy().astype(float)
     c, y = expit(tone_detector.classifier(mapped[:3]).numpy().astype(float)), batch["active"]
     assert {name: value for name, (value,) in logs.items()} == pytest.approx(

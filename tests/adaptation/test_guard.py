@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from sedadapt.adaptation.adversarial import Adversarial
-from sedadapt.adaptation.guard import judge
+from sedadapt.adaptation.guard import Signals
 from sedadapt.adaptation.methods import Chain
 from sedadapt.training.loop import Job
 
@@ -43,17 +41,9 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_candidate_is_rejected_wherever_it_stands(adapted, problem, damage):
+def test_a_damaged_candidate_is_rejected(adapted, problem, damage):
     damaged = DAMAGE[damage](adapted, problem)
-    assert judge([adapted, damaged], problem.probe).kept == 0
-    assert judge([damaged, adapted, damaged], problem.probe).kept == 1
-
-
-def test_a_target_with_no_events_does_not_reward_deafness(adapted, problem):
-    probe, strict = replace(problem.probe, target=problem.background), threshold(0.99)(adapted, problem)
-    verdict = judge([threshold(0.3)(adapted, problem), strict], probe)
-    assert (verdict.fired[1] <= verdict.fired[0]).all()
-    assert verdict.kept == 0
+    assert Signals.of(damaged, problem).objection(Signals.of(adapted, problem))
 
 
 def test_a_harmful_stage_leaves_the_detector_unadapted(adapted, problem):

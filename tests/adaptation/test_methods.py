@@ -4,20 +4,19 @@ import numpy as np
 import pytest
 
 import sedadapt
-from sedadapt.adaptation.probe import Reading
-from sedadapt.adaptation.self_training import pseudo_labels
-from sedadapt.adaptation.shift import Channel, quiet_stretches
+from sedadapt.adaptation.channel import Channel, quiet_stretches
 from sedadapt.data.domain import Domain
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
-from sedadapt.training.features import Tape, labelled_tape
+from sedadapt.events import Timing
+from sedadapt.training.features import Features, labelled_features
 from sedadapt.training.loop import Job
 from sedadapt.training.scoring import class_f1
 
 
 @pytest.fixture(scope="module")
-def test_tape(tone_domain, tone_detector):
-    return labelled_tape(tone_domain("test", seed=7, noise=0.03, gain=0.01, gap=(2, 8)), tone_detector)
+def test_features(tone_domain, tone_detector):
+    return labelled_features(tone_domain("test", seed=7, noise=0.03, gain=0.01, gap=(2, 8)), tone_detector)
 
 
 @pytest.fixture(scope="module")
@@ -32,20 +31,16 @@ def weights(detector):
 def bursts(rng, share, gain=1.0):
     """Unit noise, with loud frames in runs of ten."""
     loud = np.repeat(rng.random(600) < share, 10)[:, None, None]
-    return Tape((rng.gamma(4, 0.25, (6000, 2, 24)) * (1 + 1000 * loud) * gain * 1e-5).astype(np.float32))
+    power = rng.gamma(4, 0.25, (6000, 2, 24)) * (1 + 1000 * loud) * gain * 1e-5
+    return Features(power.astype(np.float32), np.array([0, 6000]), Timing(8000, 320))
 
 
-def test_auto_gains_on_the_target_and_keeps_the_source(tone_detector, adapted, problem, test_tape):
-    assert class_f1(adapted, test_tape).mean() > max(0.85, class_f1(tone_detector, test_tape).mean() + 0.1)
+def test_auto_gains_on_the_target_and_keeps_the_source(tone_detector, adapted, problem, test_features):
+    assert class_f1(adapted, test_features).mean() > max(0.85, class_f1(tone_detector, test_features).mean() + 0.1)
     assert class_f1(adapted, problem.validation).mean() > class_f1(tone_detector, problem.validation).mean() - 0.05
     record = adapted.history["adaptation"]
-    assert [stage["name"] for stage in record["stages"]] == ["unadapted", "remix", "self-training"]
+    assert [stage["name"] for stage in record["stages"]] == ["unadapted", "remix", "adversarial", "self-training"]
     assert record["kept"] != "unadapted"
-
-
-def test_event_density_is_estimated_without_labels(adapted, tone_data):
-    truth = labelled_tape(tone_data["target"], adapted).active.mean(0, dtype=float)
-    assert adapted.history["adaptation"]["density"] == pytest.approx(truth, rel=0.3)
 
 
 def test_the_targets_labels_change_nothing(adapt, tone_data):
@@ -82,28 +77,9 @@ def test_quiet_stretches_hold_no_events():
     assert quiet_stretches(bursts(np.random.default_rng(0), 0.3)).power.max() < 1e-4
 
 
-def test_pseudo_labels_are_as_strict_as_events_are_rare():
-    scores = np.linspace(0.6, 1, 1000)[:, None].repeat(2, 1)
-    scores[:600, 1] = scores[:900, 0] = 0.1
-    scores[900:970, 0] = 0.7  # Look-alikes, which outnumber the first class's 30 frames.
-    probe = np.repeat([[0.1], [0.9]], [600, 400], 0).repeat(2, 1)
-    reading = Reading(probe, probe > 0.5, scores)
-    early, late = (pseudo_labels(scores, reading, progress=progress) for progress in (0, 1))
-    assert (late[:950, 0] == 0).all()
-    assert 10 < (early[:, 0] == 1).sum() < (late[:, 0] == 1).sum() <= 30
-    assert (early[-300:, 1] == 1).all()
-
-
-def test_very_short_events_are_never_taken_for_look_alikes():
-    frames = np.arange(1000)[:, None]
-    active = np.hstack([frames % 10 < 2, frames % 100 < 20])
-    scores = np.where(active, 0.7, 0.1)
-    assert Reading(scores, active, np.where(frames < 200, scores, 0.1)).rarity().tolist() == [0, 1]
-
-
 def test_match_undoes_a_filter_exactly(tone_detector, problem):
     loud = replace(problem.source, power=problem.source.power + 1e-6)
-    filtered = Tape(loud.power * np.geomspace(0.1, 10, 24, dtype=np.float32))
+    filtered = replace(loud, power=loud.power * np.geomspace(0.1, 10, 24, dtype=np.float32))
     matched = sedadapt.Match()(tone_detector, replace(problem, source=loud, target=filtered), Job())
     np.testing.assert_allclose(matched.log_mel(filtered.power), tone_detector.log_mel(loud.power), atol=0.01)
 
@@ -138,12 +114,12 @@ def test_target_labels_rename_drop_and_add_classes(adapt, tone_domain):
     options = {"rename": {"low": "hum"}, "ignore": ["high"], "method": "remix", "steps": 200}
     result = adapt(target=site(3), target_labels=site(4), **options)
     assert result.classes == ("hum", "beep")
-    assert class_f1(result, labelled_tape(site(5), result)).min() > 0.8
+    assert class_f1(result, labelled_features(site(5), result)).min() > 0.8
 
 
-def test_fine_tuning_learns_from_the_clips(adapt, tone_data, test_tape):
+def test_fine_tuning_learns_from_the_clips(adapt, tone_data, test_features):
     result = adapt(target_labels=tone_data["target"], method="fine-tuning(steps=100, learning_rate=0.01)")
-    assert class_f1(result, test_tape).mean() > 0.8
+    assert class_f1(result, test_features).mean() > 0.8
 
 
 @pytest.mark.parametrize(

@@ -24,12 +24,11 @@ PAIRS = {
 }
 
 
-def test_each_published_table_has_a_command_that_runs(tmp_path, monkeypatch, short_probe):
+def test_each_published_table_has_a_command_that_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     monkeypatch.setenv("TFDS_MANUAL_DIR", str(tmp_path / "manual"))
     monkeypatch.setattr("tfds_builders.sources.download", None)
-    short_probe(960)
     miniatures.install(
         tmp_path / "manual", miniatures.voice, miniatures.tut_sound_events_2017, miniatures.paired_devices
     )

@@ -15,8 +15,8 @@ from sedadapt.models.discriminators import acrnn_discriminator, voice_discrimina
 from sedadapt.models.frontend import MelPower
 from sedadapt.models.store import load_detector, save_detector
 from sedadapt.models.streaming import OneWayGRU, remembering
-from sedadapt.training.features import Tape, mel_power
-from sedadapt.training.scoring import frame_scores
+from sedadapt.training.features import Features, mel_power
+from sedadapt.training.scoring import scores_of
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, (1, 40000)).astype(np.float32)
 
@@ -81,11 +81,27 @@ def test_compact_hears_only_a_bounded_future(compact):
 
 
 def test_training_scores_the_same_frames_as_a_whole_clip(compact):
-    audio = np.tile(NOISE, 2)  # Longer than the network's memory, as the two differ in what comes before the start.
+    audio = np.tile(NOISE, 2)
     power = mel_power(memory_recording("a", audio[0], 16000), compact)
     whole = compact.whole_clip(audio)["scores"].numpy()[0]
     assert len(power) == len(whole) == 125
-    np.testing.assert_allclose(frame_scores(compact, Tape(power))[60:110], whole[60:110], atol=1e-4)
+    np.testing.assert_allclose(
+        scores_of(compact, Features(power, np.array([0, 125]), compact.timing))[2:110], whole[2:110], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("gain", [0.1, 10])
+def test_gain_changes_no_score(compact, gain):
+    usual, changed = (compact.whole_clip(audio)["scores"] for audio in (NOISE, gain * NOISE))
+    np.testing.assert_allclose(changed, usual, atol=1e-4)
+
+
+def test_gaps_are_bridged_and_blips_dropped_for_each_class_alone():
+    on = np.array([int(digit) for digit in "0011100111000100000111110000000000"])
+    decision = Decision(gap_frames=[2, 0], blip_frames=[1, 0])
+    active = decision(np.float32(np.tile(60 * on[None, :, None] - 30, 2)))["active"].numpy()[0, decision.delay_frames :]
+    assert "".join(f"{value:.0f}" for value in active[:25, 0]) == "0011111111000000000111110"
+    assert active[:25, 1].tolist() == on[:25].tolist()
 
 
 def test_the_gru_streams_as_it_runs_on_a_whole_clip():
@@ -144,10 +160,11 @@ def test_impossible_settings_are_refused(options, message):
 
 
 def test_changing_classes_keeps_the_outputs_that_stay(compact):
-    changed = with_classes(compact, ["z", "new"], ["c", None])
+    changed = with_classes(compact, {"z": ["c"], "new": [], "merged": ["a", "b"]})
     old, new = (each.whole_clip(NOISE)["scores"].numpy()[0] for each in (compact, changed))
     np.testing.assert_allclose(new[:, 0], old[:, 2], atol=1e-6)
     assert new[:, 1].max() < 0.1
+    np.testing.assert_allclose(new[:, 2], old[:, :2].max(1), atol=1e-6)
 
 
 @settings(derandomize=True, deadline=None)

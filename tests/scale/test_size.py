@@ -7,7 +7,7 @@ import sedadapt
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
-from sedadapt.training.features import labelled_tape, mel_power, unlabelled_tape
+from sedadapt.training.features import labelled_features, mel_power, unlabelled_features
 
 RATE = 16000
 
@@ -33,8 +33,6 @@ def test_spans_equal_the_front_end_on_the_whole_recording(detector):
     padded = np.pad(audio, (front.window_samples - front.hop_samples, -len(audio) % front.hop_samples))
     expected = detector.mel_power(padded[None]).numpy()[0, :, None]
     np.testing.assert_allclose(mel_power(recording, detector), expected, rtol=1e-4)
-    parts = mel_power(recording, detector, np.array([[0, 3], [400, 900], [990, 5000]]))
-    np.testing.assert_allclose(parts, expected[np.r_[0:3, 400:900, 990:1001]], rtol=1e-4)
 
 
 @pytest.mark.parametrize("minutes_each", [1, 120])
@@ -42,16 +40,16 @@ def test_a_long_target_is_sampled_throughout_in_little_memory(detector, minutes_
     domain = Domain("days", tuple(clock(first, minutes_each) for first in range(0, 240, minutes_each)))
     unit = np.median(mel_power(clock(0, 1), detector).sum(2))
     tracemalloc.start()
-    tape = unlabelled_tape(domain, detector, most_seconds=480)
+    features = unlabelled_features(domain, detector, most_seconds=480)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert detector.timing.seconds(len(tape)) == pytest.approx(480, abs=30)
-    minutes = np.sort(tape.power.sum(2).ravel() / unit)
-    assert np.diff(minutes, prepend=0, append=240).max() < 10
+    assert detector.timing.seconds(len(features)) == pytest.approx(480, abs=30)
+    minutes = np.sort(features.power.sum(2).ravel() / unit)
+    assert np.diff(minutes, prepend=0, append=240).max() < 16  # Sixteen excerpts, evenly spread.
     assert peak < 50e6  # All four hours would take 138 MB.
 
 
 def test_more_labelled_audio_than_fits_is_refused_before_it_is_read(detector):
     domain = LabelledDomain("years", (Recording("a", RATE, 1e10, None),), {"a": []})
     with pytest.raises(InputError, match=r"years: this machine has the memory for \d+ hours"):
-        labelled_tape(domain, detector)
+        labelled_features(domain, detector)

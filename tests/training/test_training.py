@@ -7,10 +7,11 @@ from scipy.signal import lfilter
 import sedadapt
 from sedadapt.data.domain import Domain
 from sedadapt.data.memory import memory_recording
+from sedadapt.events import Timing
 from sedadapt.metrics import segment_scores
-from sedadapt.training.augment import Batch, cut, mixed
-from sedadapt.training.features import LabelledTape
-from sedadapt.training.scoring import THRESHOLDS, f1_scores
+from sedadapt.training.augment import Batch, crops, mixed
+from sedadapt.training.features import LabelledFeatures
+from sedadapt.training.scoring import THRESHOLDS, frame_f1
 
 
 def test_a_trained_detector_finds_unseen_events_in_their_place(tone_detector, tone_domain):
@@ -52,10 +53,11 @@ def test_a_class_that_was_not_learnt_gets_a_warning(tone_domain, small_architect
 
 @settings(derandomize=True, deadline=None)
 @given(st.integers(0, 2**32 - 1), st.integers(1, 200), st.floats(1, 2))
-def test_labels_stay_with_their_sound_however_a_tape_is_cut(seed, frames, stretch):
+def test_labels_stay_with_their_sound_however_they_are_cropped(seed, frames, speed):
     rng = np.random.default_rng(seed)
     active = rng.integers(2, size=(frames, 1)).astype(np.float16)
-    batch = cut(LabelledTape(np.repeat(active[:, None], 2, 1).astype(np.float32), active), rng, 4, 20, stretch=stretch)
+    power = np.repeat(active[:, None], 2, 1).astype(np.float32)
+    batch = crops(LabelledFeatures(power, np.array([0, frames]), Timing(8000, 320), active), rng, 4, 20, speed=speed)
     np.testing.assert_array_equal(batch.power[:, 1::2], batch.active)
 
 
@@ -71,4 +73,4 @@ def test_f1_at_every_threshold_equals_counting(seed):
     scores, active = rng.random((50, 2)), rng.random((50, 2)) < rng.random()
     found = scores > THRESHOLDS[:, None, None]
     expected = 2 * (found & active).sum(1) / np.maximum(found.sum(1) + active.sum(0), 1)
-    assert f1_scores(scores, active) == pytest.approx(expected)
+    assert frame_f1(scores, active) == pytest.approx(expected)

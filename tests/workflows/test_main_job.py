@@ -37,8 +37,7 @@ def test_run_detect_and_evaluate_from_the_command_line(folders, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["acrnn", "voice"])
-def test_the_papers_networks_train_adapt_export_and_detect(name, tone_domain, tmp_path, short_probe):
-    short_probe(160)
+def test_the_papers_networks_train_adapt_export_and_detect(name, tone_domain, tmp_path):
     arch = replace(sedadapt.architecture(name, sample_rate=8000, frame_rate=10), sequence_frames=16)
     source, target = tone_domain("source", seed=0, files=2), tone_domain("target", seed=1, files=1, noise=0.03)
     trained = sedadapt.train(source, arch=arch, steps=1, out=tmp_path / "trained")
