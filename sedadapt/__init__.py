@@ -18,6 +18,7 @@ _HOMES = {
     "Event": "events",
     "FineTuning": "adaptation.fine_tuning",
     "FrontEnd": "models.frontend",
+    "LabelOptions": "formats",
     "Listener": "workflows.listener",
     "Match": "adaptation.statistics",
     "Method": "adaptation.problem",

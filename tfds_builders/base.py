@@ -11,8 +11,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from sedadapt.data.domain import Recording
-from sedadapt.data.folders import file_recording, require_within
+from sedadapt.data.folders import file_recording
 from sedadapt.data.splitting import events_between
+from sedadapt.data.truth import require_within
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark
 from sedadapt.formats import read_labels

@@ -1,30 +1,40 @@
 """``sedadapt convert``."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import sedadapt
+from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable
+from sedadapt.formats.options import USUAL, LabelOptions
+from sedadapt.outputs import STANDARD_OUTPUT
 
 
+@reads_labels
 def convert(
-    file: Annotated[Path, typer.Argument(help="Labels: TSV, CSV, TUT .ann, Audacity, Raven, JAMS, or a folder.")],
+    file: Annotated[Path, typer.Argument(help="A label file in any format that sedadapt reads, or a folder of them.")],
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The file to make: .tsv, .txt (Audacity), .selections.txt or .jsonl.")
+        Path,
+        typer.Option(
+            metavar="FILE",
+            help="A new .tsv, .csv, .txt (Audacity), .selections.txt or .jsonl; - prints.",
+        ),
     ],
     format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="tsv, audacity, raven or jsonl; by default, as --out ends.")
+        str | None, typer.Option(metavar="NAME", help="tsv, csv, audacity, raven or jsonl; by default, as --out ends.")
     ] = None,
     audio: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The recordings' folder, if not beside the labels.")
     ] = None,
-    label_column: Annotated[
-        str | None, typer.Option(metavar="HEADING", help="The column with the class, if it is not found.")
-    ] = None,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Write labels in another format."""
-    result = sedadapt.convert(file, out=out, format=format, audio=audio, label_column=label_column)
-    events = sum(map(len, result.labels.values()))
-    print(printable(f"Wrote {result.out} ({result.format}; recordings: {len(result.labels)}, events: {events})"))
+    result = sedadapt.convert(file, out=out, format=format, audio=audio, label_options=label_options)
+    counts = f"recordings: {len(result.labels)}, events: {sum(map(len, result.labels.values()))}"
+    if tags := sum(mark.tag for marks in result.marks.values() for mark in marks):
+        counts += f", tags: {tags}"
+    stream = sys.stderr if out == STANDARD_OUTPUT else sys.stdout
+    print(printable(f"Wrote {result.out} ({result.format}; {counts})"), file=stream)

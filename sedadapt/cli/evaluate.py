@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sedadapt
+from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable, progress_bars
+from sedadapt.formats import USUAL, LabelOptions
 
 if TYPE_CHECKING:
     from sedadapt.metrics import EventCounts, Score, Scores
-    from sedadapt.workflows.evaluate import Evaluation
+    from sedadapt.workflows.evaluate import ClipEvaluation, Evaluation
 
 
+@reads_labels
 def evaluate(
     reference: Annotated[
         str, typer.Argument(help="The true labels: a label file, a folder, or tfds:NAME/CONFIG:SPLIT.")
@@ -40,11 +43,15 @@ def evaluate(
     ] = 0.2,
     onset_only: Annotated[bool, typer.Option("--onset-only", help="Match events by their onsets alone.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure and setting as JSON.")] = False,
+    recording: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The recording of a label file that names none.")
+    ] = None,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Score detections against the true labels.
 
     Prints the events found and the false alarms, and precision, recall, F1 and error rates by segment, by event and by
-    intersection.
+    intersection. Clip tags are scored by clip.
     """
     with progress_bars() as progress:
         result = sedadapt.evaluate(
@@ -56,6 +63,8 @@ def evaluate(
             segment_seconds=segment,
             collar_seconds=collar,
             offset_fraction=None if onset_only else offset_fraction,
+            recording=recording,
+            label_options=label_options,
             progress=progress,
         )
     print(json.dumps(result.as_dict(), indent=2) if as_json else _summary(result))
@@ -63,7 +72,11 @@ def evaluate(
         print(printable(f"Wrote {plot} (precision and recall)"))
 
 
-def _summary(result: "Evaluation") -> str:
+def _summary(result: "Evaluation | ClipEvaluation") -> str:
+    from sedadapt.workflows.evaluate import ClipEvaluation
+
+    if isinstance(result, ClipEvaluation):
+        return f"{_clips(result.clip)}\n\nRecordings: {result.recordings}. The reference has tags and no times."
     settings = result.settings
     metrics = {
         f"{settings['segment_seconds']:g} s segments": result.segment,
@@ -79,7 +92,15 @@ def _summary(result: "Evaluation") -> str:
         cells = [_f1(scores.per_class[label]) for scores in metrics.values()]
         classes.append([printable(label), *cells, _figure(score.error_rate)])
     parts = _aligned(_found(result)), _aligned(overall), _aligned(classes), _notes(result), _thresholds(result)
-    return "\n\n".join(filter(None, parts))
+    return "\n\n".join(filter(None, [*parts, result.clip and _clips(result.clip)]))
+
+
+def _clips(scores: "Scores") -> str:
+    rows = [["By clip", "clips found", "precision", "recall", "F1 (always on)"]]
+    for label, score in (*scores.per_class.items(), ("All", scores.micro)):
+        rates = _figure(score.precision), _figure(score.recall), _f1(score)
+        rows.append([printable(label), f"{score.hits} of {score.references}", *rates])
+    return f"{_aligned(rows)}\nClass mean: {scores.class_mean_f1:.3f} ({scores.class_mean_always_on_f1:.3f})"
 
 
 def _found(result: "Evaluation") -> list[list[str]]:
@@ -106,6 +127,8 @@ def _notes(result: "Evaluation") -> str:
     ]
     if result.duration_seconds:
         notes.append(f"Recordings: {result.recordings}, lasting {result.duration_seconds / 60:.1f} min.")
+        if (known := result.known_seconds or 0) < result.duration_seconds:
+            notes.append(f"The reference covers {known / 60:.1f} min of that, and the rest is not scored.")
     else:
         notes.append(f"Recordings: {result.recordings}. Give their folder with --audio for false alarms per hour;")
         notes.append("without its audio, a recording ends with its last event, which raises the always-on figures.")

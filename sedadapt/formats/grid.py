@@ -1,135 +1,131 @@
-"""Finds the table in a text file: its separator, where it starts, and what each column means."""
+"""Finds the table in a text file: its separator, its header and its rows."""
 
 import csv
 import io
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 
 from sedadapt.errors import InputError
-from sedadapt.formats.names import has_audio_suffix, listing
-from sedadapt.formats.text import located, number, shown
+from sedadapt.formats.headings import KNOWN, has_times, heading_key
+from sedadapt.formats.names import has_audio_suffix
+from sedadapt.formats.options import NO_COLUMN, LabelOptions
+from sedadapt.formats.text import from_cell, number, shown
 
 log = logging.getLogger(__name__)
 
-_TITLE_LINES = 100
+SONIC_VISUALISER_TIME = re.compile(r"\d+\.\d{9}")
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}")
-# The headings of each role, as heading_key gives them. The first one present wins.
-_HEADINGS = {
-    role: headings.split()
-    for role, headings in {
-        "file": "filename beginpath beginfile filepath audiofile audiofilename soundfile soundfiles file path "
-        "recording audio clip fname wav",
-        "onset": "onset begintime starttime onsettime eventonset start begin tmin",
-        "offset": "offset endtime stoptime offsettime eventoffset end stop tmax",
-        "duration": "duration deltatime length",
-        "label": "eventlabel label annotation species commonname class classname soundevent event category "
-        "speciescode scientificname sound calltype tag tags type",
-        "confidence": "confidence probability",
-        "selection": "selection",
-        "view": "view",
-        "file_offset": "fileoffset",
-    }.items()
-}
+_TITLE_LINES = 100
+_SEPARATORS = "\t;,|"
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table. ``header`` is empty if it has none; ``columns`` gives the position of each role that it has."""
+    """A table. ``header`` is empty if it has none. Each row has its line number, and no empty cells at its end."""
 
     path: Path
-    text: str
-    separator: str
-    skipped_lines: int
     header: list[str]
-    columns: dict[str, int]
+    rows: list[tuple[int, list[str]]]
+    separator: str = "\t"
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not blank or a repeat of the header, with its line number."""
-        quoting = '"' in self.text and (
-            self.separator != "\t" or (not _AUDACITY.match(self.text) and self._quotes_pair_up())
-        )
-        reader = _reader(self._lines(), self.separator, quoting)
-        line = self.skipped_lines + 1
-        try:
-            for raw in reader:
-                cells = _tidy(raw)
-                if quoting and any("\n" in cell and cell.count(self.separator) >= len(raw) - 1 for cell in raw):
-                    raise csv.Error("a quote runs into the next row")
-                if len(raw) == 1 and cells and not has_audio_suffix(cells[0]):
-                    self._comment(line, cells[0])
-                elif cells and cells != self.header:
-                    yield line, cells
-                line = self.skipped_lines + reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(f"{self.path}, line {line}: unclosed quote or overlong cell ({error})") from None
-
-    def by_role(self, cells: list[str]) -> dict[str, str]:
-        """A row's cells by role. Cells that a short row lacks are empty."""
-        return {role: cells[index] if index < len(cells) else "" for role, index in self.columns.items()}
-
-    def with_label_column(self, heading: str | None) -> "Grid":
-        """The table with its classes under ``heading``, or else under the first usual heading that has any."""
-        keys = [heading_key(cell) for cell in self.header]
-        if heading is not None and heading_key(heading) not in keys:
-            raise InputError(f"{self.path}: no column {heading!r}; it has {listing(self.header, 40) or 'no header'}")
-        wanted = _HEADINGS["label"] if heading is None else [heading_key(heading)]
-        places = [keys.index(key) for key in wanted if key in keys]
-        if len(places) > 1:
-            places = [place for place in places if any(any(cells[place : place + 1]) for _, cells in self.rows())]
-        return replace(self, columns={**self.columns, "label": places[0]}) if places else self
-
-    def _comment(self, line: int, text: str) -> None:
-        if not text.startswith("#"):
-            raise InputError(f"{self.path}, line {line}: expected cells split by {self.separator!r}, got {shown(text)}")
-        log.info("%s, line %d: passed over as a comment: %s", self.path, line, shown(text))
-
-    def _lines(self) -> Iterator[str]:
-        return islice(io.StringIO(self.text, newline=None), self.skipped_lines, None)
-
-    def _quotes_pair_up(self) -> bool:
-        """Audacity and Raven do not quote, so a stray quote in their files is a plain character."""
-        try:
-            for _ in _reader(self._lines(), self.separator, True):
-                pass
-        except csv.Error:
-            return False
-        return True
+    def column(self, place: int) -> list[str]:
+        """The cells of a column that are not empty."""
+        return [cells[place] for _, cells in self.rows if place < len(cells) and cells[place]]
 
 
-def find_grid(path: Path, text: str) -> Grid | None:
+def find_grid(path: Path, text: str, options: LabelOptions) -> Grid | None:
     """The table that starts at the first header or row of times, or None if there is none."""
     lines = list(islice(io.StringIO(text, newline=None), _TITLE_LINES))
+    named = {heading_key(name) for name in options.columns().values() if not name.isdecimal()} - {NO_COLUMN}
+
+    def first(test: Callable[[int, str], bool], separators: str) -> tuple[int, str] | None:
+        return next((pair for pair in product(range(len(lines)), separators) if test(*pair)), None)
+
+    def heads_times(index: int, separator: str) -> bool:
+        keys = [heading_key(cell) for cell in _split(lines[index], separator)]
+        return has_times(keys) or (len(keys) > 1 and not named.isdisjoint(keys))
+
+    def heads_files(index: int, separator: str) -> bool:
+        cells = _split(lines[index], separator)
+        if len(cells) < 2 or any(number(cell) is not None or has_audio_suffix(cell) for cell in cells):
+            return False
+        below = next(filter(None, (_split(line, separator) for line in lines[index + 1 :])), [])
+        known = all(KNOWN[role] & set(map(heading_key, cells)) for role in ("file", "label"))
+        return known or (1 < len(below) <= len(cells) and any(map(has_audio_suffix, below)))
+
+    def holds_times(index: int, separator: str) -> bool:
+        return times_start(_split(lines[index], separator), separator) is not None
+
+    def names_audio(index: int, separator: str) -> bool:
+        return separator in lines[index] and any(map(has_audio_suffix, _split(lines[index], separator)[:1]))
+
     # Any prose has spaces, so they separate cells only as a last resort, and where at least half the lines hold times.
-    timed = [bool(_positional_columns(_split(line, " "), " ")) for line in lines if line.strip()]
-    for separators, headed in product(("\t;,|", " " if 2 * sum(timed) >= len(timed) else ""), (True, False)):
-        for (index, line), separator in product(enumerate(lines), separators):
-            cells = _split(line, separator)
-            with located(path, f"line {index + 1}"):
-                columns = _named_columns(cells) if headed else _positional_columns(cells, separator)
-            if columns and headed:
-                _pass_over(path, lines[:index], separator, width=None)
-                return Grid(path, text, separator, index + 1, cells, columns)
-            if columns:
-                start = next((i for i in range(index) if _names_audio(lines[i], separator)), index)
-                _pass_over(path, lines[:start], separator, width=len(cells))
-                return Grid(path, text, separator, start, [], columns)
-    if any(_names_audio(line, "\t") and line.count("\t") == 3 for line in lines):
-        return Grid(path, text, "\t", 0, [], {"file": 0, "onset": 1, "offset": 2, "label": 3})
+    timed = [holds_times(index, " ") for index, line in enumerate(lines) if line.strip()]
+    for separators in (_SEPARATORS, " " if 2 * sum(timed) >= len(timed) else ""):
+        if found := first(heads_times, separators) or first(heads_files, separators.strip(" ")):
+            index, separator = found
+            _pass_over(path, lines[:index], separator, width=None)
+            header = list(map(from_cell, _split(lines[index], separator)))
+            return Grid(path, header, list(_rows(path, text, separator, index + 1, header)), separator)
+        if found := first(holds_times, separators) or first(names_audio, separators.strip(" ")):
+            index, separator = found
+            start = next((i for i in range(index) if has_audio_suffix("".join(_split(lines[i], separator)[:1]))), index)
+            _pass_over(path, lines[:start], separator, width=len(_split(lines[index], separator)))
+            return Grid(path, [], list(_rows(path, text, separator, start, [])), separator)
     return None
 
 
-def heading_key(heading: str) -> str:
-    """A heading without case, spaces, punctuation or a unit of seconds."""
-    return re.sub(r"[\W_]+(s|secs?|seconds?)\W*$|[\W_]", "", heading[:99].casefold())
+def times_start(cells: list[str], separator: str) -> int | None:
+    """Where the times stand in a row of a file with no header, or None if it has none."""
+    shape = shape_of(cells)
+    if shape == "nt" and (separator == "\t" or SONIC_VISUALISER_TIME.fullmatch(cells[0])):  # A point label.
+        return 0
+    return match.end() if (match := re.match("t{0,2}(?=nn)", shape)) else None
 
 
-def _reader(lines: Iterable[str], separator: str, quoting: bool) -> "csv._reader":  # type: ignore[name-defined]
-    mode = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=separator, quoting=mode, skipinitialspace=True, strict=True)  # type: ignore[arg-type]
+def shape_of(cells: list[str]) -> str:
+    """An ``n`` for each number and a ``t`` for each other cell."""
+    return "".join("t" if number(cell) is None else "n" for cell in cells)
+
+
+def _rows(path: Path, text: str, separator: str, skipped: int, header: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank or a repeat of the header, with its line number."""
+
+    def reader(quoting: bool) -> "csv._reader":  # type: ignore[name-defined]
+        lines = islice(io.StringIO(text, newline=None), skipped, None)
+        mode = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=separator, quoting=mode, skipinitialspace=True, strict=True)  # type: ignore[arg-type]
+
+    # Audacity and Raven do not quote, so a quote in their files is a plain character.
+    quoting = '"' in text and (separator != "\t" or (not _AUDACITY.match(text) and _reads_through(reader(True))))
+    rows, line = reader(quoting), skipped + 1
+    try:
+        for raw in rows:
+            cells = _tidy(raw)
+            if quoting and any("\n" in cell and cell.count(separator) >= len(raw) - 1 for cell in raw):
+                raise csv.Error("a quote runs into the next row")
+            if len(raw) == 1 and cells and not has_audio_suffix(cells[0]):
+                if not cells[0].startswith("#"):
+                    raise InputError(f"{path}, line {line}: expected cells split by {separator!r}, got {shown(raw[0])}")
+                log.info("%s, line %d: passed over as a comment: %s", path, line, shown(cells[0]))
+            elif cells and cells != header and cells[0] != "\\":  # The last holds an Audacity label's frequencies.
+                yield line, list(map(from_cell, cells))
+            line = skipped + rows.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: unclosed quote or overlong cell ({error})") from None
+
+
+def _reads_through(rows: Iterable[list[str]]) -> bool:
+    try:
+        for _ in rows:
+            pass
+    except csv.Error:
+        return False
+    return True
 
 
 def _tidy(raw: list[str]) -> list[str]:
@@ -143,36 +139,6 @@ def _split(line: str, separator: str) -> list[str]:
     return _tidy(next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), []))
 
 
-def _names_audio(line: str, separator: str) -> bool:
-    return any(map(has_audio_suffix, _split(line, separator)[:1]))
-
-
-def _named_columns(cells: list[str]) -> dict[str, int]:
-    """The roles in a header, or nothing if the row is not one."""
-    keys = [heading_key(cell) for cell in cells]
-    found = {role: key for role, known in _HEADINGS.items() if (key := next((k for k in known if k in keys), None))}
-    if "onset" not in found or not found.keys() & {"offset", "duration"}:
-        return {}
-    for role, key in found.items():
-        if keys.count(key) > 1:
-            raise InputError(f"two columns are called {shown(cells[keys.index(key)])}; which holds the {role}?")
-    return {role: keys.index(key) for role, key in found.items()}
-
-
-def _positional_columns(cells: list[str], separator: str) -> dict[str, int]:
-    """The roles in a row of a file with no header, from where its times stand, or nothing if it has none."""
-    shape = "".join("t" if number(cell) is None else "n" for cell in cells)
-    if shape == "nt" and separator == "\t":  # Audacity's short form of a point label.
-        shape = "nn"
-    if not (match := re.match("t{0,2}(?=nn)", shape)):
-        return {}
-    first = match.end()
-    columns = {"onset": first, "offset": first + 1, "label": first + 2}
-    if shape[first + 2 :] == "tn":
-        columns["confidence"] = first + 3
-    return {"file": 0, **columns} if first else columns
-
-
 def _pass_over(path: Path, titles: list[str], separator: str, *, width: int | None) -> None:
     """Report the lines above a table, and refuse those that may be events or headings that change its meaning."""
     for line, title in enumerate(titles, 1):
@@ -184,8 +150,8 @@ def _pass_over(path: Path, titles: list[str], separator: str, *, width: int | No
             )
         if width and len(cells) >= width and not title.startswith("#"):
             raise InputError(
-                f"{path}, line {line}: expected columns called onset, offset (in seconds) and event_label, "
-                f"got {shown(title.strip())}"
+                f"{path}, line {line}: expected columns called onset, offset and event_label, got "
+                f"{shown(title.strip())}; name them with --start-column, --end-column and --label-column"
             )
         if cells:
             log.info("%s, line %d: passed over as a title: %s", path, line, shown(title.strip()))

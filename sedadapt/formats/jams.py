@@ -1,18 +1,17 @@
 """JAMS, as Scaper and the ``jams`` package write it."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from sedadapt.errors import InputError
-from sedadapt.formats.entries import Entry, event_of, value_of
+from sedadapt.formats.entries import LabelFile, value_of
 from sedadapt.formats.text import located, shown
 
 _NAMESPACES = ("scaper", "sound_event", "tag_open", "segment_open")
 
 
-def read_jams(path: Path, annotations: object) -> Iterator[Entry]:
-    """The foreground events of the file's one annotation of sound events."""
+def read_jams(file: LabelFile, annotations: object) -> None:
+    """Add the foreground events of the file's one annotation of sound events."""
+    path = file.path
     listed = [each for each in annotations if isinstance(each, dict)] if isinstance(annotations, list) else []
     namespaces = [str(annotation.get("namespace")).strip() for annotation in listed]
     best = next((namespace for namespace in _NAMESPACES if namespace in namespaces), None)
@@ -21,24 +20,23 @@ def read_jams(path: Path, annotations: object) -> Iterator[Entry]:
     observations = listed[namespaces.index(best)].get("data")
     if not isinstance(observations, list):
         raise InputError(f"{path}: the {best} annotation has no list called 'data'")
-    yield "", None
+    file.add("")
     for index, observation in enumerate(observations, 1):
-        with located(path, f"observation {index}"):
-            entry = _entry(observation)
-        yield entry
+        with located(path, place := f"observation {index}"):
+            _add(file, place, observation)
 
 
-def _entry(observation: Any) -> Entry:
+def _add(file: LabelFile, place: str, observation: Any) -> None:
     if not isinstance(observation, dict):
         raise InputError(f"expected time, duration and value, got {shown(observation)}")
     label = observation.get("value")
     if isinstance(label, dict):
         role = str(label.get("role", "foreground")).strip().lower()
         if role == "background":
-            return "", None
+            return
         if role != "foreground":
             raise InputError(f"expected the role foreground or background, got {shown(label['role'])}")
         label = label.get("label")
     # Scaper's own times, inside the value, are those from before stretching and trimming.
     onset = round(value_of(observation.get("time"), "time"), 9)
-    return "", event_of(onset, round(onset + value_of(observation.get("duration"), "duration"), 9), label)
+    file.add_event(place, "", onset, round(onset + value_of(observation.get("duration"), "duration"), 9), label)

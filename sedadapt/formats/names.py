@@ -21,6 +21,10 @@ def has_audio_suffix(name: str) -> bool:
     return _AUDIO_SUFFIX.search(name) is not None
 
 
+def is_absolute(name: str) -> bool:
+    return _ABSOLUTE.match(name) is not None
+
+
 def recording_of(label_file: str) -> str:
     """The recording that a label file is named after: ``a`` for ``a.txt`` and ``a.Table.1.selections.txt``."""
     return _LABEL_SUFFIX.sub("", label_file) or label_file

@@ -16,13 +16,17 @@ MAX_SECONDS = 10**8
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(?:s|sec)?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"\d{1,3}(?:([,.' \u00a0\u202f])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+", re.ASCII)
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)", re.ASCII)
 _FORMULA = re.compile(r"'*[=+\-@\s]")
 _DASHED_NAME = re.compile(r"(?=.*(?:_|\.[A-Za-z]\w*$))-[\w ./-]+")
 
 
 class NotLabelsError(InputError):
     """A file shows no sign of holding events, as opposed to holding them with a fault."""
+
+
+class NotesError(NotLabelsError):
+    """A file plainly holds something else, such as prose or a list of authors."""
 
 
 def read_text(path: Path) -> str:
@@ -37,9 +41,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise NotLabelsError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+        raise NotLabelsError(
+            f"{path}, line {line}: not UTF-8 text; save it as UTF-8 (in Excel, as CSV UTF-8)"
+        ) from None
     if "\0" in text:
-        raise NotLabelsError(f"{path}: not UTF-8 text; save it as UTF-8")
+        raise NotLabelsError(f"{path}: not UTF-8 text, nor another supported format; save it as UTF-8")
     if max(map(text.count, "\r\n")) > MAX_LABEL_LINES:
         raise InputError(f"{path}: a label file may hold at most {MAX_LABEL_LINES:,} lines")
     return text

@@ -11,25 +11,21 @@ from sedadapt.formats.names import listing
 log = logging.getLogger(__name__)
 
 
-def one_spelling(labels: Labels, source: object, *, known: Iterable[str] = ()) -> Labels:
-    """Join classes that differ only in case, under the ``known`` spelling or else the commonest.
+def spellings(counts: Counter[str], source: object, known: Iterable[str] = ()) -> dict[str, str]:
+    """New names that join classes that differ only in case, under the ``known`` spelling or else the commonest.
 
     Single letters stay apart: in birdsong, syllables ``a`` and ``A`` differ.
     """
-    counts = Counter(event.label for events in labels.values() for event in events)
-    spellings: dict[str, str] = {}
+    chosen: dict[str, str] = {}
     for label in (*known, *(label for label, _ in counts.most_common())):
-        spellings.setdefault(label.casefold(), label)
-    renamed = {label: best for label in counts if len(label) > 1 and (best := spellings[label.casefold()]) != label}
+        chosen.setdefault(label.casefold(), label)
+    renamed = {label: best for label in counts if len(label) > 1 and (best := chosen[label.casefold()]) != label}
     for label, best in renamed.items():
         log.warning("%s: reading the class %r as %r", source, label, best)
-    return {
-        name: sorted((replace(e, label=renamed[e.label]) if e.label in renamed else e for e in events), key=_in_time)
-        for name, events in labels.items()
-    }
+    return renamed
 
 
-def _in_time(event: Event) -> tuple[float, float, str]:
+def in_time(event: Event) -> tuple[float, float, str]:
     return event.onset_seconds, event.offset_seconds, event.label
 
 
@@ -45,7 +41,7 @@ def merge_overlaps(labels: Labels, source: object = None) -> Labels:
 def _merged(events: list[Event]) -> list[Event]:
     kept: list[Event] = []
     latest: dict[str, int] = {}
-    for event in sorted(events, key=_in_time):
+    for event in sorted(events, key=in_time):
         before = kept[latest[event.label]] if event.label in latest else None
         if before and (event.onset_seconds < before.offset_seconds or event.onset_seconds == before.onset_seconds):
             kept[latest[event.label]] = replace(before, offset_seconds=max(before.offset_seconds, event.offset_seconds))

@@ -3,13 +3,15 @@
 import csv
 import json
 import logging
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from sedadapt.errors import InputError
-from sedadapt.events import Event, Labels
+from sedadapt.events import Event, Labels, Mark, Marks
+from sedadapt.formats.annotations import CHECKED, is_checked
 from sedadapt.formats.names import files_for
 from sedadapt.formats.text import as_cell, seconds_text
 from sedadapt.formats.times import iso_text, time_at
@@ -48,7 +50,12 @@ def require_format(format: str) -> None:
 
 
 def write_labels(
-    path: str | Path, labels: Labels, *, format: str | None = None, audio: Mapping[str, AudioFile] | None = None
+    path: str | Path,
+    labels: Labels,
+    *,
+    format: str | None = None,
+    audio: Mapping[str, AudioFile] | None = None,
+    marks: Marks | None = None,
 ) -> None:
     """Write ``labels`` to ``path``, which must not exist.
 
@@ -60,10 +67,16 @@ def write_labels(
         labels: Events by recording name.
         format: One of :data:`FORMATS`. By default ``tsv``, or ``csv`` for a name that ends so.
         audio: Each recording's file, for Raven's paths, and for dates and times in CSV, JSON Lines and Raven.
+        marks: Stretches that are checked, unknown or tagged. Only ``tsv`` and ``csv`` can hold tags.
     """
     path, known = Path(path), audio or {}
     require_format(format := format or ("csv" if path.suffix.lower() == ".csv" else "tsv"))
     starts = {name: file.start for name, file in known.items() if file.start}
+    tags = {name: own for name, each in (marks or {}).items() if (own := [mark for mark in each if mark.tag])}
+    if tags and format not in ("tsv", "csv"):
+        raise InputError(f"{path}: the {format} format cannot hold clip tags; write .tsv or .csv")
+    if marks:
+        labels = {name: [*events, *_as_rows(marks.get(name, []))] for name, events in labels.items()}
 
     def write(file: Path, part: Labels) -> None:
         if format == "audacity":
@@ -72,6 +85,8 @@ def write_labels(
             write_grid(file, _raven_rows(part, known, starts))
         elif format == "jsonl":
             _write_jsonl(file, part, starts)
+        elif tags:
+            write_grid(file, _tag_rows(part, tags), format=format)
         else:
             write_grid(file, table_rows(part, starts if format == "csv" else None), format=format)
 
@@ -107,6 +122,33 @@ def table_rows(labels: Labels, starts: Mapping[str, datetime] | None = None) -> 
 
 def _times(event: Event, start: datetime) -> list[str]:
     return [iso_text(time_at(start, seconds)) for seconds in (event.onset_seconds, event.offset_seconds)]
+
+
+def _as_rows(marks: list[Mark]) -> list[Event]:
+    """A stretch that was checked is called so, and one in which any class is unknown has no label."""
+    checked = [(mark.start_seconds, mark.end_seconds) for mark in marks if is_checked(mark)]
+    unknown = {(mark.start_seconds, mark.end_seconds) for mark in marks if mark.value is None and not mark.tag}
+    if (0, math.inf) in unknown:
+        unknown.remove((0, math.inf))
+        checked = checked or [(0, 0)]
+    return [*(Event(*each, CHECKED) for each in checked), *(Event(*each, "") for each in sorted(unknown))]
+
+
+def _tag_rows(labels: Labels, tags: Marks) -> Iterator[list[str]]:
+    """DESED's table of clip tags if that can hold everything, or else DCASE's with three columns for tags."""
+    every = [tag for own in tags.values() for tag in own]
+    if not any(labels.values()) and all(tag == Mark(label=tag.label, tag=True) for tag in every):
+        yield ["filename", "event_labels"]
+        yield from ([name, ",".join(str(tag.label) for tag in tags.get(name, ()))] for name in labels)
+        return
+    rows = table_rows({name: events for name, events in labels.items() if events or name not in tags})
+    header = next(rows)
+    yield [*header, "tag_onset", "tag_offset", "tag_label"]
+    yield from ([*row, "", "", ""] for row in rows)
+    for name, own in tags.items():
+        for tag in own:
+            times = map(seconds_text, (tag.start_seconds, tag.end_seconds)) if tag.end_seconds < math.inf else ("", "")
+            yield [name, *[""] * (len(header) - 1), *times, str(tag.label)]
 
 
 def _confident(labels: Labels) -> bool:

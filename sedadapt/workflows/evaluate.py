@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from sedadapt import metrics
-from sedadapt.audio import find_audio, probe
-from sedadapt.data.domain import LabelledDomain
-from sedadapt.data.folders import audio_for, labelled_folder, require_within
+from sedadapt.data.reference import matched
 from sedadapt.errors import InputError
-from sedadapt.events import Event, Labels
-from sedadapt.formats import FrameScores, read_labels, read_scores
-from sedadapt.formats.names import Recordings, listing, recording_of
-from sedadapt.formats.reading import find_label_files, read_label_folder
-from sedadapt.formats.tidy import merge_overlaps, one_spelling
+from sedadapt.events import Labels
+from sedadapt.formats import USUAL, FrameScores, LabelOptions, read_scores
+from sedadapt.formats.names import Recordings, listing
+from sedadapt.formats.reading import find_label_files
+from sedadapt.formats.tidy import merge_overlaps
+from sedadapt.metrics.clip import clip_scores
 from sedadapt.metrics.scores import classes_of
+from sedadapt.metrics.unknown import Known
 from sedadapt.outputs import new_file, require_new
 from sedadapt.progress import Progress, no_progress
 from sedadapt.report.pictures import require_picture
@@ -38,6 +38,7 @@ class Evaluation:
         fine_segment: On 100 ms segments.
         event: On whole events, by their onsets and offsets.
         intersection: On whole events, by their overlap.
+        clip: On whole recordings; None unless the reference has tags as well.
         found: For each class, how many of its events a detection overlaps.
         false_alarms: None unless every recording's length is known.
         psds: For DCASE's scenarios 1 and 2; None without frame scores.
@@ -45,6 +46,7 @@ class Evaluation:
         best_thresholds: With frame scores, each class's threshold for the best segment F1 on this reference.
         recordings: How many the reference has.
         duration_seconds: Their length in all, if it is known.
+        known_seconds: How much of that the reference speaks of. The rest is not scored.
         unlisted: The reference's recordings that the detections do not mention, scored as having none.
         settings: What the scores depend on, with sedadapt's version.
     """
@@ -53,6 +55,7 @@ class Evaluation:
     fine_segment: metrics.Scores
     event: metrics.Scores
     intersection: metrics.Scores
+    clip: metrics.Scores | None
     found: dict[str, metrics.EventCounts]
     false_alarms: metrics.FalseAlarms | None
     psds: tuple[float, ...] | None
@@ -60,6 +63,7 @@ class Evaluation:
     best_thresholds: dict[str, metrics.OperatingPoint]
     recordings: int
     duration_seconds: float | None
+    known_seconds: float | None
     unlisted: tuple[str, ...]
     settings: dict[str, Any]
 
@@ -68,6 +72,19 @@ class Evaluation:
         return asdict(self) | {
             name: scores.as_dict() for name, scores in vars(self).items() if isinstance(scores, metrics.Scores)
         }
+
+
+@dataclass(frozen=True)
+class ClipEvaluation:
+    """The scores against a reference of clip tags, which has no times. Its fields are as in :class:`Evaluation`."""
+
+    clip: metrics.Scores
+    recordings: int
+    unlisted: tuple[str, ...]
+    settings: dict[str, Any]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"clip": self.clip.as_dict()}
 
 
 def evaluate(
@@ -80,9 +97,11 @@ def evaluate(
     segment_seconds: float = 1.0,
     collar_seconds: float = 0.2,
     offset_fraction: float | None = 0.2,
+    recording: str | None = None,
+    label_options: LabelOptions = USUAL,
     progress: Progress = no_progress,
-) -> Evaluation:
-    """Score detections by segment, by event and by intersection.
+) -> Evaluation | ClipEvaluation:
+    """Score detections by segment, by event and by intersection, or by clip if the reference has only tags.
 
     Args:
         reference: A label file in any format, a folder of label files with or without its audio, or ``tfds:`` data.
@@ -94,6 +113,8 @@ def evaluate(
         collar_seconds: How far an event's onset may be off.
         offset_fraction: Its offset may be off by the larger of the collar and this share of the reference's length.
             None compares onsets only.
+        recording: The recording of a file that names none, if it is not named after it.
+        label_options: How to read both sides, and what the reference covers.
         progress: Told of each file of scores.
     """
     if plot:
@@ -101,14 +122,22 @@ def evaluate(
             raise InputError("--plot needs --scores, the folder that detect --scores writes")
         require_picture(Path(plot))
         require_new(Path(plot))
-    path = Path(detections)
-    found = read_label_folder(path) if path.is_dir() else read_labels(path, recording="")
-    truth, durations = _reference(reference, found, Path(audio) if audio else None)
-    found = one_spelling(_matched(found, path, truth, reference), path, known=classes_of(truth))
+    path, true = Path(detections), labelled(str(reference)) if is_tfds(reference) else Path(reference)
+    sides = matched(true, path, label_options, audio=Path(audio) if audio else None, recording=recording)
+    truth, found, durations = sides.truth, sides.found, sides.durations
     if unlisted := tuple(name for name in truth if name not in found):
         log.warning("%s does not mention %s; scored as nothing detected", path, listing(unlisted))
+    clip = clip_scores(truth, sides.marks, found) if sides.has_tags else None
+    if clip and sides.only_tags:
+        if scores:
+            raise InputError(f"{reference}: has clip tags and no times, which --scores needs")
+        return ClipEvaluation(clip, len(truth), unlisted, {"version": version("sedadapt")})
+    known = Known(truth, sides.marks)
+    found = known.judged(found)
     if strangers := sorted(set(classes_of(found)) - set(classes_of(truth))):
         log.warning("%s has no events of %s, so every such detection is false", reference, listing(strangers))
+    if label_options.checked == "events":
+        log.warning("only the marked events are known, so recall holds, but not precision, F1 or false alarms")
     merge_overlaps(truth, f"{reference}, for intersection scores")
 
     shared: dict[str, Any] = {"durations": durations, "bootstrap": True}
@@ -118,21 +147,24 @@ def evaluate(
     sweep = metrics.SegmentSweep(truth, segment_seconds=segment_seconds, durations=durations)
     psds = floor = None
     if scores:
-        frames = _swept(_scores(Path(scores), truth, progress), sweep)
-        psds, floor = metrics.psds_and_floor(truth, frames, durations=durations)
+        frames = _swept(known.masked(_scores(Path(scores), truth, progress)), sweep)
+        psds, floor = metrics.psds_and_floor(truth, frames, durations=known.durations(durations))
+    alarms = known.per_known_hour(metrics.false_alarms(truth, found, durations), durations) if seconds else None
     curves = sweep.curves()
     result = Evaluation(
-        segment=metrics.segment_scores(truth, found, segment_seconds=segment_seconds, **shared),
-        fine_segment=metrics.segment_scores(truth, found, segment_seconds=_FINE_SEGMENT_SECONDS, **shared),
+        segment=known.segment_scores(found, segment_seconds=segment_seconds, durations=durations),
+        fine_segment=known.segment_scores(found, segment_seconds=_FINE_SEGMENT_SECONDS, durations=durations),
         event=metrics.event_scores(truth, found, **collars, **shared),
         intersection=metrics.intersection_scores(truth, found, **tolerances, **shared),
+        clip=clip,
         found=metrics.event_counts(truth, found),
-        false_alarms=metrics.false_alarms(truth, found, durations) if seconds else None,
+        false_alarms=alarms,
         psds=psds,
         psds_floor=floor,
         best_thresholds={label: curve.best for label, curve in curves.items() if curve.best},
         recordings=len(truth),
         duration_seconds=seconds,
+        known_seconds=seconds and sum(known.durations(durations).values()),
         unlisted=unlisted,
         settings={
             "version": version("sedadapt"),
@@ -149,44 +181,6 @@ def evaluate(
         with new_file(Path(plot)) as file:
             plot_precision_recall(file, curves, result.segment.per_class, segment_seconds)
     return result
-
-
-def _reference(reference: str | Path, found: Labels, audio: Path | None) -> tuple[Labels, dict[str, float]]:
-    """The true events, and the length of each recording whose audio is at hand."""
-    path = Path(reference)
-    if is_tfds(reference):
-        return _with_durations(labelled(str(reference)))
-    if path.is_dir() and audio is None and find_audio(path):
-        return _with_durations(labelled_folder(path, merge=False))
-    labels = read_label_folder(path) if path.is_dir() else read_labels(path, recording="")
-    if labels.keys() <= {""}:
-        labels = _named(labels.get("", []), path, found)
-    durations = {name: probe(file).duration_seconds for name, file in audio_for(labels, path, audio).items()}
-    for name, seconds in durations.items():
-        require_within(labels[name], name, seconds, path)
-    return labels, durations
-
-
-def _with_durations(domain: LabelledDomain) -> tuple[Labels, dict[str, float]]:
-    return domain.labels, {recording.name: recording.duration_seconds for recording in domain.recordings}
-
-
-def _named(events: list[Event], path: Path, found: Labels) -> Labels:
-    """A reference that names no recording is of the audio that it is named after, or else of the detections'."""
-    own = recording_of(path.name)
-    if found.keys() <= {""} or audio_for([own], path) or (events and len(found) > 1):
-        return {own: events}
-    return {name: list(events) for name in found}
-
-
-def _matched(found: Labels, path: Path, truth: Labels, reference: object) -> Labels:
-    """The detections under the reference's names."""
-    if "" in found:
-        own, events = recording_of(path.name), found[""]
-        if len(truth) == 1 or not events:
-            return {name: list(events) for name in truth}
-        found = {own: events}
-    return Recordings(truth).rename(found, source=path, among=f"recording in {reference}")
 
 
 def _scores(folder: Path, truth: Labels, progress: Progress) -> Iterator[tuple[str, FrameScores]]:

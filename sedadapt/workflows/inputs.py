@@ -15,6 +15,7 @@ from sedadapt.data.folders import audio_by_name, has_labels, labelled_folder, un
 from sedadapt.data.splitting import TRAINING_SHARES, set_aside
 from sedadapt.data.tfds import is_tfds, tfds_domain
 from sedadapt.errors import ExportError, InputError
+from sedadapt.formats import USUAL, LabelOptions
 from sedadapt.formats.model_folder import require_model_folder
 from sedadapt.mixing.clip_domains import clip_domains
 from sedadapt.runtime.engine import Engine
@@ -36,7 +37,7 @@ Audio: TypeAlias = Data | Iterable[Data]
 _WORTH_EXPORTING_BYTES = 128 << 20
 
 
-def labelled(data: Data) -> LabelledDomain:
+def labelled(data: Data, options: LabelOptions = USUAL) -> LabelledDomain:
     """The recordings with their events. Class folders of clips are mixed into soundscapes."""
     if isinstance(data, LabelledDomain):
         return data
@@ -44,9 +45,9 @@ def labelled(data: Data) -> LabelledDomain:
         raise InputError(f"{data.name}: has no labels")
     if is_tfds(data):
         return labelled(tfds_domain(str(data)))
-    if _is_clip_folder(data):
+    if _is_clip_folder(data, options):
         return clip_domains(Path(data), {"all": 1.0}, seed=0)[0]
-    return labelled_folder(Path(data))
+    return labelled_folder(Path(data), options)
 
 
 def unlabelled(data: Data) -> Domain:
@@ -61,22 +62,22 @@ def unlabelled(data: Data) -> Domain:
 
 
 def source_and_validation(
-    data: Data, validation: Data | None = None, *, seed: int
+    data: Data, validation: Data | None = None, *, seed: int, options: LabelOptions = USUAL
 ) -> tuple[LabelledDomain, LabelledDomain]:
     """Training and validation data. Without ``validation``, about a fifth of ``data`` is set aside."""
     if validation is not None:
-        return labelled(data), labelled(validation)
-    if isinstance(data, str | Path) and _is_clip_folder(data):
+        return labelled(data, options.for_several()), labelled(validation, options.for_several())
+    if isinstance(data, str | Path) and _is_clip_folder(data, options):
         training, held_out = clip_domains(Path(data), TRAINING_SHARES, seed=seed)
         return training, held_out
-    return set_aside(labelled(data), seed=seed)
+    return set_aside(labelled(data, options), seed=seed)
 
 
-def opened(data: Data | None, *, labels: bool) -> Data | None:
+def opened(data: Data | None, *, labels: bool, options: LabelOptions = USUAL) -> Data | None:
     """A domain if that needs neither TensorFlow nor a seed, and otherwise ``data`` as it is."""
-    if not isinstance(data, str | Path) or is_tfds(data) or (labels and _is_clip_folder(data)):
+    if not isinstance(data, str | Path) or is_tfds(data) or (labels and _is_clip_folder(data, options)):
         return data
-    return labelled(data) if labels else unlabelled(data)
+    return labelled(data, options) if labels else unlabelled(data)
 
 
 def detector_of(model: "str | Path | Detector") -> "Detector":
@@ -136,9 +137,9 @@ def named_sources(audio: Audio) -> dict[str, Source]:
     return {file.relative_to(root).as_posix(): file for file in files}
 
 
-def _is_clip_folder(data: str | Path) -> bool:
+def _is_clip_folder(data: str | Path, options: LabelOptions) -> bool:
     folder = Path(data)
     if is_tfds(data) or not folder.is_dir():
         return False
     paths = find_audio(folder)
-    return bool(paths) and all(path.parent != folder for path in paths) and not has_labels(folder)
+    return bool(paths) and all(path.parent != folder for path in paths) and not has_labels(folder, options)

@@ -62,10 +62,44 @@ def test_recordings_that_the_detections_leave_out_are_named(folder, caplog):
     assert "does not mention x/a.wav" in caplog.text
 
 
-@pytest.mark.parametrize("names", [("one.txt", "two.txt"), ("one.txt", "named.tsv"), ("named.tsv", "one.txt")])
-def test_files_that_name_no_recording_are_paired(folder, names):
-    path = folder(texts={"one.txt": "1\t2\tdog\n", "two.txt": "1,2,dog\n", "named.tsv": "a.wav\t1\t2\tdog\n"})
-    assert sedadapt.evaluate(*(path / name for name in names)).event.micro.f1 == 1
+@pytest.fixture
+def pair(folder):
+    """Two files with the same event, of which only a .tsv names its recording."""
+
+    def make(*names):
+        path = folder(texts={name: "friday.wav\t" * name.endswith(".tsv") + "1\t2\tdog\n" for name in names})
+        return [path / name for name in names]
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("friday.txt", "d.tsv"),
+        ("Label Track.txt", "d.tsv"),
+        ("friday_truth.txt", "d.tsv"),
+        ("r.tsv", "detections.txt"),
+        ("friday_truth.txt", "friday-found.txt"),
+        ("truth.txt", "friday.txt"),
+    ],
+)
+def test_files_that_name_no_recording_are_paired(pair, names):
+    assert sedadapt.evaluate(*pair(*names)).event.micro.f1 == 1
+
+
+@pytest.mark.parametrize("names", [("monday.txt", "d.tsv"), ("r.tsv", "monday.txt"), ("monday.txt", "friday.txt")])
+def test_one_recordings_labels_are_not_scored_against_anothers_detections(pair, names):
+    with pytest.raises(InputError, match=r"monday.*--recording"):
+        sedadapt.evaluate(*pair(*names))
+    assert sedadapt.evaluate(*pair(*names), recording="friday.wav").event.micro.f1 == 1
+
+
+@pytest.mark.parametrize("times", ["500\t501", "2\t2418"])
+def test_detections_far_past_the_end_of_the_audio_are_refused(site, times):
+    (site / "late.tsv").write_text(f"{HEADER}x/a.wav\t{times}\tdog\n")
+    with pytest.raises(InputError, match=r"late\.tsv: x/a\.wav lasts 10\.0 s"):
+        sedadapt.evaluate(site / "site", site / "late.tsv")
 
 
 def test_psds_from_a_folder_of_scores(site):

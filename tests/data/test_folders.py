@@ -6,6 +6,7 @@ import pytest
 from sedadapt.data.folders import has_labels, labelled_folder, unlabelled_folder
 from sedadapt.errors import InputError
 from sedadapt.events import Event
+from sedadapt.workflows.inputs import labelled
 
 HEADER = "filename\tonset\toffset\tevent_label\n"
 DOG, CAT = [Event(1, 2, "dog")], [Event(3, 4, "cat")]
@@ -57,6 +58,7 @@ def test_same_named_recordings_get_their_own_labels(folder, texts):
         ({"labels.tsv": BOTH, "x/a.txt": CAT_ROW}, "give different labels for x/a.wav"),
         ({"marks.csv": BOTH + "y/a.wav\t5\t4\tcat\n"}, "marks.csv, line 4"),
         ({"x/a.txt": "1000\t2000\tdog\n", "y/a.txt": ""}, "x/a.wav lasts 10.0 s but has an event at 1000"),
+        ({"x/a.txt": "1.2\t2418\tdog\n", "y/a.txt": ""}, "x/a.wav lasts 10.0 s but has an event at 1.2 to 2418"),
     ],
 )
 def test_labels_and_audio_must_match(folder, texts, message):
@@ -75,10 +77,34 @@ def test_overlaps_are_merged_and_reported_and_offsets_end_with_the_audio(folder,
         "q.wav": [],
     }
     assert "merged 2 overlapping events of one class, in a.wav" in caplog.text
+    assert "cut where the audio ends, in a.wav" in caplog.text
 
 
 def test_notes_are_not_labels(folder):
     assert not has_labels(folder("dog/1.wav", {"LICENSE.txt": NOTES, "clips.csv": "file,author\n1.wav,me\n"}))
+
+
+def test_a_list_of_each_clips_own_folder_adds_nothing(folder):
+    assert not has_labels(folder("dog/1.wav cat/2.wav", {"metadata.csv": "file_name,label\n1.wav,dog\n2.wav,cat\n"}))
+    assert has_labels(folder(texts={"metadata.csv": "file_name,label\n1.wav,dog\n2.wav,dog\n"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("survey.csv", "Datei,von,bis,Art\nx/a.wav,1.5,2.5,owl\n", "--start-column"),
+        ("survey.csv", "wav,start,end,who\nx/a.wav,1,2,owl\n", "--label-column"),
+        ("survey.xlsx", "PK", "not a readable Excel workbook"),
+        ("survey.xls", "?", "not a supported format"),
+        ("x/a.eaf", "<?xml", "ELAN's format is not a supported format"),
+        ("x/a.json", '{"regions": [{"start": 1}]}', "not a supported format"),
+        ("export.json", '{"a.wav": [{"onset": 1}]}', "not a supported format"),
+        ("annotations.txt", "owl from 1 to 2", "expected onset"),
+    ],
+)
+def test_a_label_file_that_cannot_be_read_does_not_turn_folders_into_classes(folder, name, text, message):
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        labelled(folder("x/a.wav y/b.wav", {name: text}))
 
 
 def test_unlabelled_audio_never_reads_labels(folder):

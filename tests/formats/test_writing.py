@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sedadapt.errors import InputError, OutputError
 from sedadapt.events import Event, Timing
 from sedadapt.formats import AudioFile, read_labels, read_scores, score_files, score_writer, write_labels
-from sedadapt.formats.reading import read_label_folder
+from sedadapt.formats.reading import read_label_files
 
 words = st.text("ab=+-@'\",;#\\ é鳥1", min_size=1, max_size=6).map(lambda text: " ".join(text.split())).filter(bool)
 times = st.integers(0, 10**10).map(lambda ticks: ticks / 10**6)
@@ -64,7 +64,7 @@ def test_audacity_gets_tabs_and_a_file_for_each_recording(tmp_path):
     labels = {"x/a.wav": [Event(1, 2, "big dog")], "y/a.wav": [], "y/a.flac": [], "../../out.wav": []}
     write_labels(tmp_path / "out", labels, format="audacity")
     assert (tmp_path / "out/x/a.txt").read_text() == "1.000000\t2.000000\tbig dog\n"
-    assert sorted(read_label_folder(tmp_path / "out")) == ["out", "x/a", "y/a.flac", "y/a.wav"]
+    assert sorted(read_label_files(tmp_path / "out").labels) == ["out", "x/a", "y/a.flac", "y/a.wav"]
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
@@ -81,7 +81,7 @@ def test_raven_times_run_on_by_exact_durations(tmp_path):
 
 def test_raven_without_durations_gets_a_table_for_each_recording(tmp_path):
     write_labels(tmp_path / "out", {"a.wav": [Event(1, 2, "owl")], "b.wav": []}, format="raven")
-    assert read_label_folder(tmp_path / "out") == {"a.wav": [Event(1, 2, "owl")], "b": []}
+    assert read_label_files(tmp_path / "out").labels == {"a.wav": [Event(1, 2, "owl")], "b": []}
 
 
 def test_nothing_is_overwritten(tmp_path):
