@@ -18,7 +18,7 @@ _HOMES = {
     "Event": "events",
     "FineTuning": "adaptation.fine_tuning",
     "FrontEnd": "models.frontend",
-    "LabelOptions": "formats",
+    "LabelOptions": "label_options",
     "Listener": "workflows.listener",
     "Match": "adaptation.statistics",
     "Method": "adaptation.problem",

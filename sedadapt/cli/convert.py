@@ -9,8 +9,7 @@ import typer
 import sedadapt
 from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable
-from sedadapt.formats.options import USUAL, LabelOptions
-from sedadapt.outputs import STANDARD_OUTPUT
+from sedadapt.label_options import USUAL, LabelOptions
 
 
 @reads_labels
@@ -36,5 +35,5 @@ def convert(
     counts = f"recordings: {len(result.labels)}, events: {sum(map(len, result.labels.values()))}"
     if tags := sum(mark.tag for marks in result.marks.values() for mark in marks):
         counts += f", tags: {tags}"
-    stream = sys.stderr if out == STANDARD_OUTPUT else sys.stdout
+    stream = sys.stderr if str(out) == "-" else sys.stdout
     print(printable(f"Wrote {result.out} ({result.format}; {counts})"), file=stream)

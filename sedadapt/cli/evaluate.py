@@ -12,7 +12,7 @@ import typer
 import sedadapt
 from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable, progress_bars
-from sedadapt.formats import USUAL, LabelOptions
+from sedadapt.label_options import USUAL, LabelOptions
 
 if TYPE_CHECKING:
     from sedadapt.metrics import EventCounts, Score, Scores

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from sedadapt.formats.options import LabelOptions
+from sedadapt.label_options import LabelOptions
 
 _COLUMN = "A table's column of {}, if that is not plain: a heading, a number from 1, or none."
 _OPTIONS = {

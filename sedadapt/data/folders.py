@@ -10,11 +10,11 @@ from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.label_search import LabelSearch
 from sedadapt.data.truth import truth_of
 from sedadapt.errors import InputError
-from sedadapt.formats import USUAL, LabelOptions
 from sedadapt.formats.guesses import MANIFEST, confirmed
 from sedadapt.formats.locating import audio_finder
 from sedadapt.formats.names import Recordings, portable
 from sedadapt.formats.tidy import merge_overlaps
+from sedadapt.label_options import USUAL, LabelOptions
 
 
 def file_recording(path: str | Path, name: str) -> Recording:

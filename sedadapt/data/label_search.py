@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark
-from sedadapt.formats import LabelOptions
 from sedadapt.formats.annotations import Annotations, span_of
 from sedadapt.formats.names import Recordings, listing, recording_of
 from sedadapt.formats.reading import find_label_files, read_annotations
 from sedadapt.formats.text import NotesError, NotLabelsError
+from sedadapt.label_options import LabelOptions
 
 log = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ from sedadapt.data.folders import audio_for, labelled_folder
 from sedadapt.data.truth import require_within, truth_of
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels, Mark, Marks
-from sedadapt.formats import USUAL, LabelOptions
 from sedadapt.formats.annotations import Annotations
 from sedadapt.formats.names import Recordings, has_audio_suffix, listing, recording_of
 from sedadapt.formats.reading import read_label_files
 from sedadapt.formats.text import MAX_SECONDS
+from sedadapt.label_options import USUAL, LabelOptions
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels, Mark, Marks
-from sedadapt.formats import LabelOptions
 from sedadapt.formats.annotations import Annotations, is_checked, is_soft, span_of
 from sedadapt.formats.names import listing
+from sedadapt.label_options import LabelOptions
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels, Mark, Marks
 from sedadapt.formats.names import listing
-from sedadapt.formats.options import LabelOptions
 from sedadapt.formats.tidy import in_time, spellings
+from sedadapt.label_options import LabelOptions
 
 log = logging.getLogger(__name__)
 

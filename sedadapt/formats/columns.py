@@ -8,8 +8,8 @@ from sedadapt.errors import InputError
 from sedadapt.formats.grid import SONIC_VISUALISER_TIME, Grid, shape_of, times_start
 from sedadapt.formats.headings import DCASE, KNOWN, NAMES_A_FILE, RANKS, SAYS_NOTHING, heading_key
 from sedadapt.formats.names import has_audio_suffix, listing
-from sedadapt.formats.options import NO_COLUMN, LabelOptions
 from sedadapt.formats.text import NotesError, NotLabelsError, number, shown
+from sedadapt.label_options import NO_COLUMN, LabelOptions
 
 PRESENCE = {"POS": True, "NEG": False, "UNK": None, "1": True, "0": False, "1.0": True, "0.0": False}
 PRESENCE |= {"TRUE": True, "FALSE": False}

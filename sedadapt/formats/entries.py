@@ -9,8 +9,8 @@ from pathlib import Path
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark
 from sedadapt.formats.annotations import CHECKED, Annotations, Items
-from sedadapt.formats.options import LabelOptions
 from sedadapt.formats.text import MAX_SECONDS, class_name, number, shown
+from sedadapt.label_options import LabelOptions
 
 _CONTROL = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 _UNNAMED = re.compile(r"|Marker \d+|New (Point|Region|Box)")  # As Audition and Sonic Visualiser leave them.

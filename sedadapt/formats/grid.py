@@ -12,8 +12,8 @@ from pathlib import Path
 from sedadapt.errors import InputError
 from sedadapt.formats.headings import KNOWN, has_times, heading_key
 from sedadapt.formats.names import has_audio_suffix
-from sedadapt.formats.options import NO_COLUMN, LabelOptions
 from sedadapt.formats.text import from_cell, number, shown
+from sedadapt.label_options import NO_COLUMN, LabelOptions
 
 log = logging.getLogger(__name__)
 

@@ -19,12 +19,12 @@ from sedadapt.formats.jsonl import json_grid, json_values
 from sedadapt.formats.label_studio import is_task, read_label_studio, tasks_in
 from sedadapt.formats.locating import audio_finder
 from sedadapt.formats.names import listing, recording_of, walk
-from sedadapt.formats.options import USUAL, LabelOptions
 from sedadapt.formats.praat import read_textgrid
 from sedadapt.formats.raven import is_raven, read_raven
 from sedadapt.formats.sonic_visualiser import read_svl
 from sedadapt.formats.table import read_table
 from sedadapt.formats.text import NotesError, NotLabelsError, read_text, shown
+from sedadapt.label_options import USUAL, LabelOptions
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from sedadapt.audio import probe
 from sedadapt.data.folders import audio_for
 from sedadapt.events import Event, Labels, Marks
-from sedadapt.formats import USUAL, AudioFile, LabelOptions, format_of, require_format, write_labels
+from sedadapt.formats import AudioFile, format_of, require_format, write_labels
 from sedadapt.formats.annotations import Items, is_soft
 from sedadapt.formats.names import has_audio_suffix, listing, portable
 from sedadapt.formats.reading import read_label_files
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.outputs import STANDARD_OUTPUT, file_or_standard_output, require_new
 
 log = logging.getLogger(__name__)

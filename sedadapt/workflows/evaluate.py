@@ -11,10 +11,11 @@ from sedadapt import metrics
 from sedadapt.data.reference import matched
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
-from sedadapt.formats import USUAL, FrameScores, LabelOptions, read_scores
+from sedadapt.formats import FrameScores, read_scores
 from sedadapt.formats.names import Recordings, listing
 from sedadapt.formats.reading import find_label_files
 from sedadapt.formats.tidy import merge_overlaps
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.metrics.clip import clip_scores
 from sedadapt.metrics.scores import classes_of
 from sedadapt.metrics.unknown import Known

@@ -15,8 +15,8 @@ from sedadapt.data.folders import audio_by_name, has_labels, labelled_folder, un
 from sedadapt.data.splitting import TRAINING_SHARES, set_aside
 from sedadapt.data.tfds import is_tfds, tfds_domain
 from sedadapt.errors import ExportError, InputError
-from sedadapt.formats import USUAL, LabelOptions
 from sedadapt.formats.model_folder import require_model_folder
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.mixing.clip_domains import clip_domains
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import load_lite

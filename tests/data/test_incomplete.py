@@ -14,9 +14,10 @@ from sedadapt.data.folders import labelled_folder
 from sedadapt.data.truth import truth_of
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark, Timing
-from sedadapt.formats import USUAL, LabelOptions, score_writer
+from sedadapt.formats import score_writer
 from sedadapt.formats.annotations import Annotations
 from sedadapt.formats.reading import read_annotations
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.metrics.unknown import Known
 
 HEADER = "filename\tonset\toffset\tevent_label\n"

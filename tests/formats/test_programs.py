@@ -12,8 +12,9 @@ from praatio import textgrid
 from sedadapt.audio import write_wav
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark
-from sedadapt.formats import LabelOptions, read_labels
+from sedadapt.formats import read_labels
 from sedadapt.formats.reading import read_annotations
+from sedadapt.label_options import LabelOptions
 
 OWL, WREN = Event(1.5, 3.5, "owl"), Event(4, 4.5, "wren")
 ONE, TWO = {"x": [OWL, WREN]}, {"a.wav": [OWL], "b.wav": [WREN]}

@@ -1,11 +1,13 @@
 """What a user can say about label files, where the files do not say it themselves."""
 
+import re
 from dataclasses import dataclass, replace
 
 from sedadapt.errors import InputError
-from sedadapt.formats.text import MAX_SECONDS, number
 
 NO_COLUMN = "none"
+
+_STRETCH = re.compile(r"(\d{1,8}(?:\.\d*)?)-(\d{1,8}(?:\.\d*)?)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +53,8 @@ class LabelOptions:
             return []
         stretches = []
         for text in self.checked.split(","):
-            start, end = (number(time.strip()) for time in text.partition("-")[::2])
-            if start is None or end is None or not 0 <= start < end <= MAX_SECONDS:
+            start, end = map(float, match.groups()) if (match := _STRETCH.fullmatch(text.strip())) else (0, 0)
+            if start >= end:
                 raise InputError(
                     f"expected --checked all, to-last, events, or seconds such as 0-60; got {self.checked!r}"
                 )
