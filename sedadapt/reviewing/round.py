@@ -1,6 +1,7 @@
 """A round of questions about one detector, whoever answers them: the page, or a program."""
 
 import logging
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,9 @@ from sedadapt.scanning.workers import Source, opened
 
 log = logging.getLogger(__name__)
 
+_OF_CLIPS = "The figures are of the saved clips, and so of the detector and thresholds that saved them."
+_SEEN = "Some of this audio was labelled before. If the detector has learnt from that, expect less on new audio."
+
 
 class Round:
     """Asks one question at a time, and has each answer on disk before it asks the next.
@@ -30,7 +34,6 @@ class Round:
         answers: Those of earlier rounds, then this one's.
         question: The one to answer now, or None when everything is answered.
         clip: Its audio at the detector's rate, float32 ``[samples]``.
-        of_clips: Whether some of the audio is saved clips, which hold only what some detector found.
     """
 
     def __init__(
@@ -45,8 +48,8 @@ class Round:
     ) -> None:
         self.run, self.spec, self.answers = run, engine.spec, load_answers(run)
         self._labelled = [answer for each in collect(run) for answer in each.answers(engine.spec.classes)]
-        self._candidates, clips = find_candidates(engine, sources, progress)
-        self.of_clips = clips > 0
+        self._candidates, self._saved_clips = find_candidates(engine, sources, progress)
+        self._detector_digest = engine.digest
         self._sources, self._picks, self._seed = sources, picks, seed
         self._queues = Queues(self.spec, self._candidates, seed=seed)
         self._shown: list[Question] = []  # What was being asked when each answer was given.
@@ -58,6 +61,19 @@ class Round:
     def new_answers(self) -> list[Answer]:
         return self.answers[len(self.answers) - len(self._shown) :]
 
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences that belong beside :meth:`precision`."""
+        audio = {question.audio_digest for question in self._candidates}
+        asked = (answer.question for answer in self._labelled + self.answers)
+        seen = any(each.audio_digest in audio and each.detector_digest != self._detector_digest for each in asked)
+        return [_OF_CLIPS] * bool(self._saved_clips) + [_SEEN] * seen
+
+    @property
+    def command(self) -> str:
+        """The one that applies the answers."""
+        return shlex.join(["sedadapt", "learn", str(self.run)])
+
     def answer(self, verdict: Verdict, instead: str | None = None) -> None:
         """Answer the question, and go on to the next."""
         self._save(Answer(self._asked(), verdict, instead))
@@ -66,6 +82,8 @@ class Round:
     def mark_missed(self, label: str, onset_seconds: float, offset_seconds: float) -> None:
         """Note an event within the question's clip, in the recording's time. The question stays."""
         span = {"onset_seconds": float(onset_seconds), "offset_seconds": float(offset_seconds)}
+        if onset_seconds == offset_seconds:
+            raise InputError("the marked stretch has no length")
         missed = replace(self._asked(), label=label, pick="missed", confidence=None, detected=False, **span)
         if any(missed.id == answer.question.id for answer in self.answers) or missed.id == self._asked().id:
             raise InputError("that stretch is marked or asked about already")

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,18 +26,52 @@ def review(
     model: Model,
     target: Audio | None = None,
     *,
-    out: str | Path,
+    out: str | Path | None = None,
     minutes: float = 2.0,
     clip_seconds: float = 4.0,
+    port: int = 0,
+    show: Callable[[str], object] = print,
     progress: Progress = no_progress,
+) -> Round | list[Clip]:
+    """Serve a page that asks about detections until it is finished or, with ``out``, write clips for Audacity.
+
+    Args:
+        model: A folder that :func:`run` wrote, which keeps the answers; or a ``.tflite`` or model folder.
+        target: Recordings or saved clips; by default, the run's own target. All of it is scanned.
+        out: The folder to make, of clips with the detector's guesses. It can be :func:`adapt`'s ``target_labels``.
+        minutes: How much audio ``out`` gets.
+        clip_seconds: The length of a clip there.
+        port: The page's, on 127.0.0.1; 0 for any that is free.
+        show: Told the page's address.
+        progress: Told of each recording.
+
+    Returns:
+        The finished round; or with ``out``, the clips, most useful first.
+    """
+    if out is not None:
+        return _for_audacity(model, target, Path(out), minutes, clip_seconds, progress)
+    from sedadapt.reviewing.page.server import serve  # Only the page needs Matplotlib, which is slow to import.
+
+    with review_round(model, target, progress=progress) as round:
+        serve(round, port=port, show=show)
+    return round
+
+
+def run_keeping(model: Model) -> Path | None:
+    """The folder that :func:`run` wrote, if this detector is in one."""
+    return _run_of(model) if isinstance(model, str | Path) and (_run_of(model) / _RECORD).is_file() else None
+
+
+def _for_audacity(
+    model: Model, target: Audio | None, out: Path, minutes: float, clip_seconds: float, progress: Progress
 ) -> list[Clip]:
     if not 0 < minutes <= 600 or not 0.1 <= clip_seconds <= 600:
         raise InputError(f"expected up to 600 minutes in clips of 0.1 to 600 s, got {minutes:g} and {clip_seconds:g}")
-    require_new(Path(out))
-    run = _run_of(model) if isinstance(model, str | Path) and (_run_of(model) / _RECORD).is_file() else None
+    require_new(out)
+    run = run_keeping(model)
     sources, engine = _sources(model, target), engine_of(model)
     answers = load_answers(run) + [a for each in collect(run) for a in each.answers(engine.spec.classes)] if run else []
-    with new_folder(Path(out)) as folder:
+    with new_folder(out) as folder:
         clips = write_clips(
             folder,
             engine,
@@ -48,13 +82,13 @@ def review(
             progress=progress,
         )
         if run:
-            hand_out(run, Path(out), clips)
+            hand_out(run, out, clips)
     return clips
 
 
 @contextmanager
 def review_round(
-    run: str | Path,
+    run: Model,
     target: Audio | None = None,
     *,
     picks: Sequence[Pick] = PICKS,
@@ -71,7 +105,7 @@ def review_round(
         progress: Told of each recording.
     """
     folder = _run_of(run)
-    engine, sources = engine_of(run), _sources(run, target)
+    sources, engine = _sources(run, target), engine_of(run)
     (folder / FOLDER).mkdir(exist_ok=True)
     try:
         lock = FileLock(folder / FOLDER / ".lock").acquire(blocking=False)
@@ -86,6 +120,8 @@ def _run_of(model: Model) -> Path:
     if not isinstance(model, str | Path):
         raise InputError("expected a run's folder, to find the audio and keep the answers in, got a detector")
     path = Path(model)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
     return path.parent if path.is_file() or (path.name == "model" and (path.parent / _TFLITE).is_file()) else path
 
 
