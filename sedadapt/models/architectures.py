@@ -7,6 +7,7 @@ import keras
 from keras import layers
 
 from sedadapt.errors import InputError
+from sedadapt.models.crnn import CompiledGRU, ConvBlock
 from sedadapt.models.frontend import FrontEnd
 from sedadapt.models.streaming import Past
 
@@ -72,13 +73,12 @@ def _paper_mapping(bands: int, filters: int, size: int, pools: Sequence[int], dr
     inputs = keras.Input((None, bands))
     x = layers.Reshape((-1, bands, 1))(inputs)
     for pool in pools:
-        x = _normalised(layers.Conv2D(filters, size, padding="same")(x))
-        x = layers.Dropout(dropout)(layers.MaxPooling2D((1, pool))(x))
+        x = ConvBlock(filters, size, pool, dropout)(x)
     return keras.Model(inputs, _flattened(x), name="mapping")
 
 
 def _gru(units: int) -> layers.GRU:
-    return layers.GRU(units, return_sequences=True, use_cudnn=False)  # cuDNN's op would not convert to TFLite.
+    return CompiledGRU(units, return_sequences=True, use_cudnn=False)  # cuDNN's op would not convert to TFLite.
 
 
 def acrnn_classifier(features: int, classes: int) -> keras.Model:

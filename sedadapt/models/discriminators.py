@@ -3,6 +3,8 @@
 import keras
 from keras import layers
 
+from sedadapt.models.crnn import CompiledGRU
+
 
 def voice_discriminator(features: int) -> keras.Model:
     """VOICe's two-layer discriminator: one logit per frame, high for the source."""
@@ -15,7 +17,7 @@ def acrnn_discriminator(features: int) -> keras.Model:
     inputs = keras.Input((None, features))
     x = inputs
     for layer in range(3):
-        x = layers.GRU(32, return_sequences=layer < 2)(x)
+        x = CompiledGRU(32, return_sequences=layer < 2)(x)
     for units in (64, 64, 16):
         x = layers.Dense(units, "relu")(x)
     return keras.Model(inputs, layers.Dense(1)(x), name="discriminator")

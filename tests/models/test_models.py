@@ -9,6 +9,7 @@ from sedadapt.errors import InputError
 from sedadapt.events import Event, Timing
 from sedadapt.models.architectures import ARCHITECTURES, architecture, keras
 from sedadapt.models.classes import with_classes
+from sedadapt.models.crnn import ConvBlock
 from sedadapt.models.decision import Decision
 from sedadapt.models.detector import Detector, tf
 from sedadapt.models.discriminators import acrnn_discriminator, voice_discriminator
@@ -62,13 +63,13 @@ def test_the_papers_networks_have_the_papers_sizes():
     acrnn, voice = built("acrnn"), built("voice")
     assert (acrnn.front_end.window_samples, acrnn.front_end.hop_samples, acrnn.sequence_frames) == (2048, 1024, 256)
     assert (voice.front_end.window_samples, voice.front_end.hop_samples, voice.front_end.bands) == (1024, 512, 40)
-    assert [(c.filters, c.kernel_size) for c in of_kind(acrnn.mapping, keras.layers.Conv2D)] == [(128, (3, 3))] * 3
-    assert [p.pool_size for p in of_kind(acrnn.mapping, keras.layers.MaxPooling2D)] == [(1, 5), (1, 2), (1, 2)]
+    assert [(block.filters, block.size) for block in of_kind(acrnn.mapping, ConvBlock)] == [(128, 3)] * 3
+    assert [block.pool for block in of_kind(acrnn.mapping, ConvBlock)] == [5, 2, 2]
     assert [d.units for d in of_kind(acrnn.classifier, keras.layers.Dense)] == [16, 3]
     assert [layer.units for layer in acrnn_discriminator(8).layers[1:]] == [32, 32, 32, 64, 64, 16, 1]
-    assert [type(layer).__name__ for layer in voice.classifier.layers[1:]] == ["GRU", "Dense"]
+    assert [type(layer).__name__ for layer in voice.classifier.layers[1:]] == ["CompiledGRU", "Dense"]
     assert len(of_kind(voice_discriminator(8), keras.layers.Dense)) == 2
-    assert {n.gamma.shape for n in of_kind(acrnn.mapping, keras.layers.BatchNormalization)} == {(128,)}
+    assert {block.norm.gamma.shape for block in of_kind(acrnn.mapping, ConvBlock)} == {(128,)}
 
 
 def test_compact_hears_only_a_bounded_future(compact):
