@@ -16,7 +16,6 @@ ARCHIVES = {
         "https://zenodo.org/record/4560759/files/DESED_public_eval.tar.gz",
         "DESED_public_eval",
         "c1bf328257523f7e93244f3c1b160eb4",
-        md5_is_sure=False,
     ),
 }
 
