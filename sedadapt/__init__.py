@@ -4,6 +4,7 @@ Each command of the ``sedadapt`` program is the function of the same name here. 
 importing the package does not import TensorFlow.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +33,7 @@ _HOMES = {
     "benchmark": "workflows.benchmark",
     "calibrate": "workflows.calibrate",
     "convert": "workflows.convert",
+    "dataset": "workflows.dataset",
     "demo": "workflows.demo",
     "detect": "workflows.detect",
     "diagnose": "workflows.diagnose",
@@ -46,10 +48,14 @@ _HOMES = {
     "review": "workflows.review",
     "review_round": "workflows.review",
     "run": "workflows.run",
+    "save_detector": "models.store",
     "train": "workflows.train",
     "write_labels": "formats",
 }
 __all__ = list(_HOMES)
+
+if "keras" in sys.modules:  # So that keras.models.load_model knows our layers.
+    import_module("sedadapt.models.detector")
 
 
 def __getattr__(name: str) -> Any:

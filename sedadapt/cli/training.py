@@ -45,6 +45,7 @@ AdaptSteps = Annotated[
     int | None, typer.Option(metavar="N", help="Adaptation updates in all; by default, the method's own number.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")]
+LogDir = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for logs that TensorBoard reads.")]
 SampleRate = Annotated[
     int | None, typer.Option(metavar="HZ", help="The detector's sample rate; by default, chosen from the source.")
 ]
@@ -94,6 +95,7 @@ def run(
     steps: Steps = None,
     adapt_steps: AdaptSteps = None,
     seed: Seed = 0,
+    log_dir: LogDir = None,
     sample_rate: SampleRate = None,
     frame_rate: FrameRate = None,
     min_hz: MinHz = None,
@@ -116,6 +118,7 @@ def run(
             adapt_steps=adapt_steps,
             seed=seed,
             strategy=strategy,
+            log_dir=log_dir,
             progress=progress,
         )
     _print_classes(result.unadapted)
@@ -130,6 +133,7 @@ def train(
     arch: Arch = "auto",
     steps: Steps = None,
     seed: Seed = 0,
+    log_dir: LogDir = None,
     sample_rate: SampleRate = None,
     frame_rate: FrameRate = None,
     min_hz: MinHz = None,
@@ -144,7 +148,14 @@ def train(
     chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
     with progress_bars() as progress:
         detector = sedadapt.train(
-            **domains, out=out, arch=chosen, steps=steps, seed=seed, strategy=strategy, progress=progress
+            **domains,
+            out=out,
+            arch=chosen,
+            steps=steps,
+            seed=seed,
+            strategy=strategy,
+            log_dir=log_dir,
+            progress=progress,
         )
     _print_classes(detector)
     _print_files(out)
@@ -166,6 +177,7 @@ def adapt(
     method: Method = "auto",
     steps: AdaptSteps = None,
     seed: Seed = 0,
+    log_dir: LogDir = None,
 ) -> None:
     """Adapt a detector to unlabelled target audio.
 
@@ -188,6 +200,7 @@ def adapt(
             steps=steps,
             seed=seed,
             strategy=strategy,
+            log_dir=log_dir,
             progress=progress,
         )
     _print_stages(detector)

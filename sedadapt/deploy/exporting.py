@@ -14,6 +14,7 @@ from sedadapt.deploy.flatbuffer import finished, quantized
 from sedadapt.deploy.parity import check_agreement, check_parity
 from sedadapt.deploy.signatures import (
     Function,
+    batched_function,
     function_step,
     looped_function,
     spec_of,
@@ -106,6 +107,7 @@ def _save(detector: Detector, spec: Spec, path: Path) -> dict[str, Function]:
         functions |= {WHOLE_CLIP: looped_function(spec, stream), STREAM_LONG: stream_function(detector, LONG_CHUNKS)}
     metadata = tf.function(lambda: {"json": tf.constant(spec.to_json())}, input_signature=[], autograph=False)
     module = tf.Module()
+    module.__call__ = batched_function(spec, functions[WHOLE_CLIP])
     for name, function in (signatures := functions | {"metadata": metadata}).items():
         setattr(module, name, function)
     shutil.rmtree(path, ignore_errors=True)

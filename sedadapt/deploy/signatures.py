@@ -84,6 +84,19 @@ def looped_function(spec: Spec, stream: Function) -> Function:
     return tf.function(whole_clip, input_signature=_CLIP, autograph=False)
 
 
+def batched_function(spec: Spec, whole_clip: Function) -> Function:
+    """``whole_clip`` for ``[..., samples]``, one waveform after another."""
+
+    def call(waveform: tf.Tensor) -> dict[str, tf.Tensor]:
+        batch, samples = tf.shape(waveform)[:-1], tf.shape(waveform)[-1]
+        rows = tf.reshape(waveform, (tf.reduce_prod(batch), samples))
+        outputs = tf.map_fn(whole_clip, rows, fn_output_signature={"scores": tf.float32, "active": tf.float32})
+        shape = tf.concat([batch, [-1, len(spec.classes)]], 0)
+        return {name: tf.reshape(output, shape) for name, output in outputs.items()}
+
+    return tf.function(call, input_signature=[tf.TensorSpec(None, name="waveform")], autograph=False)
+
+
 def function_step(stream: Callable[..., dict[str, tf.Tensor]]) -> Step:
     """The step of a ``stream`` function, or of that signature of a SavedModel."""
 

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from sedadapt.errors import InputError
 from sedadapt.events import Timing
 from sedadapt.models.architectures import Architecture, hops_per_frame
 from sedadapt.models.decision import Decision
@@ -55,6 +56,27 @@ class Detector:
             look_ahead_frames=architecture.look_ahead_frames,
             learning_rate=architecture.learning_rate,
         )
+
+    def __call__(self, waveform: np.ndarray | tf.Tensor) -> dict[str, tf.Tensor]:
+        """``scores`` and ``active``, ``[frames, classes]`` with no lag, or ``[batch, frames, classes]`` for a batch.
+
+        Args:
+            waveform: Mono floats at ``front_end.sample_rate``, full scale at 1: ``[samples]`` or ``[batch, samples]``.
+        """
+        samples = tf.convert_to_tensor(waveform)
+        if not samples.dtype.is_floating or samples.shape.rank not in (1, 2):
+            raise InputError(
+                f"expected floats, [samples] or [batch, samples]; got {samples.dtype.name} {samples.shape}"
+            )
+        if samples.shape.rank == 1:
+            return {name: output[0] for name, output in self(samples[None]).items()}
+        if None not in (shape := samples.shape) and shape[0] > shape[1]:
+            raise InputError(f"expected [batch, samples], got {shape}, which looks like [samples, channels]")
+        return self.whole_clip(tf.cast(samples, tf.float32))
+
+    def summary(self, **options: Any) -> None:
+        """Print the layers. The options are those of Keras's ``summary``."""
+        self.model.summary(**{"expand_nested": True, **options})
 
     def copy(self) -> Self:
         """The same detector with weights of its own."""

@@ -16,6 +16,7 @@ from sedadapt.errors import InputError
 from sedadapt.formats.model_folder import NETWORKS_FILE, SETTINGS_FILE, require_model_folder
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd
+from sedadapt.outputs import require_new
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 30
@@ -57,10 +58,12 @@ _CHECKS: list[tuple[str, str, Callable[[Any], bool]]] = [
 ]
 
 
-def save_detector(detector: Detector, folder: Path) -> None:
-    """Write a detector into a folder."""
+def save_detector(detector: Detector, folder: str | Path) -> None:
+    """Write a model folder, without any optimiser. One that holds a detector already is refused."""
+    require_new(path := (folder := Path(folder)) / NETWORKS_FILE)
     folder.mkdir(parents=True, exist_ok=True)
-    detector.model.save(path := folder / NETWORKS_FILE)
+    model = detector.model
+    keras.Model(model.input, model.output, name=model.name).save(path)
     with zipfile.ZipFile(path) as archive:
         members = {member: archive.read(member) for member in archive.infolist()}
     with zipfile.ZipFile(path, "w") as archive:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import keras
 import tensorflow as tf
 
 from sedadapt.errors import OutputError
 
+Callback: TypeAlias = keras.callbacks.Callback
+
 _LOG_EVERY_STEPS = 10
 
 
-class StepCounter(keras.callbacks.Callback):
+class StepCounter(Callback):
     """Keeps the last ``step``, counted through rounds that start at ``edges``, with its ``logs``, and reports it."""
 
     def __init__(self, edges: Sequence[int], report: Callable[[int], None]) -> None:
@@ -26,7 +29,7 @@ class StepCounter(keras.callbacks.Callback):
         self._report(self.step)
 
 
-class TensorBoardLog(keras.callbacks.Callback):
+class TensorBoardLog(Callback):
     """Writes the logs as a TensorBoard run. Keras's own callback would count a resumed task's steps from 0 again."""
 
     def __init__(self, folder: Path, counter: StepCounter) -> None:

@@ -116,7 +116,7 @@ def fit_rounds(
         while not finished:
             first, last = edges[(number := len(curve)) : number + 2]
             callbacks.on_epoch_begin(number)
-            fit(_dataset(batches(number), job, first, last), callbacks)
+            fit(batch_dataset(batches(number), tf.data.Dataset.range(first, last), job.seed, job.key), callbacks)
             logs = {name: float(counter.logs[name]) for name in sorted(counter.logs)}
             if validate:
                 logs["validation_f1"] = validate()
@@ -155,11 +155,11 @@ def _restore(trainer: keras.Model, packed: bytes) -> tuple[Curve, list[np.ndarra
     return curve, arrays, finished
 
 
-def _dataset(batches: Batches, job: Job, first: int, last: int) -> tf.data.Dataset:
-    """Each step's batch depends only on the job and the step's number."""
+def batch_dataset(batches: Batches, steps: tf.data.Dataset, *seeds: int) -> tf.data.Dataset:
+    """A batch for each number in ``steps``, which depends only on that number and the seeds."""
 
     def make(step: int) -> list[np.ndarray]:
-        batch = batches(np.random.default_rng([job.seed, job.key, step]))
+        batch = batches(np.random.default_rng([*seeds, step]))
         return [array.astype(np.float32, copy=False) for array in batch.values()]
 
     shapes = {name: array.shape for name, array in batches(np.random.default_rng(0)).items()}
@@ -170,4 +170,4 @@ def _dataset(batches: Batches, job: Job, first: int, last: int) -> tf.data.Datas
 
     options = tf.data.Options()
     options.autotune.enabled = False  # Its thread sleeps for many seconds, and each round would wait for it to wake.
-    return tf.data.Dataset.range(first, last).map(load).prefetch(4).with_options(options)
+    return steps.map(load).prefetch(4).with_options(options)

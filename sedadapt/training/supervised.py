@@ -69,6 +69,10 @@ class Supervised(keras.Model):
         self.loss_mean.update_state(loss)
         return {"loss": self.loss_mean.result()}
 
+    def save(self, *arguments: Any, **options: Any) -> None:
+        """Save the detector's networks, which is what ``ModelCheckpoint`` is wanted for."""
+        self.network.save(*arguments, **options)
+
 
 def fit_source(
     detector: Detector, source: LabelledFeatures, validation: LabelledFeatures, job: Job, *, steps: int | None = None

@@ -1,7 +1,7 @@
 """``adapt``: a detector and unlabelled target audio to a detector for that target."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from sedadapt.models.classes import with_classes
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
+from sedadapt.training.callbacks import Callback
 from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.features import labelled_features, unlabelled_features
 from sedadapt.training.loop import Job
@@ -40,6 +41,8 @@ def adapt(
     steps: int | None = None,
     seed: int = 0,
     strategy: Strategy | None = None,
+    callbacks: Sequence[Callback] = (),
+    log_dir: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> Detector:
     """Adapt a detector to target audio, whose labels, if it has any, are not read.
@@ -57,12 +60,14 @@ def adapt(
         steps: Updates in all, in place of the method's own number.
         seed: The same seed gives the same detector on the same machine.
         strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
+        callbacks: Keras callbacks. To them, each stage is one training and each of its rounds an epoch.
+        log_dir: A folder for TensorBoard's logs, with a run for each stage.
         progress: Told of each recording and step.
 
     Returns:
         The adapted detector. Its ``history["adaptation"]`` says which stage was kept, and why.
     """
-    job = Job(seed=seed, task="Adapting", progress=progress, strategy=strategy)
+    job = Job(seed=seed, task="Adapting", progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
     chain = chain_of(method, steps=steps)
     require_fit(chain, target_labels=target_labels is not None)
     detector = detector_of(model)

@@ -1,6 +1,6 @@
 """``run``: train, adapt and export in one go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
 from sedadapt.report.page import REPORT_FILE, Report
+from sedadapt.training.callbacks import Callback
 from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.resuming import resumable
@@ -53,6 +54,8 @@ def run(
     adapt_steps: int | None = None,
     seed: int = 0,
     strategy: Strategy | None = None,
+    callbacks: Sequence[Callback] = (),
+    log_dir: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> Run:
     """Turn labelled source audio and unlabelled target audio into a detector for the target.
@@ -62,7 +65,8 @@ def run(
     ``adapt_steps`` here.
     """
     require_steps(steps)
-    job, chain = Job(seed=seed, progress=progress, strategy=strategy), chain_of(method, steps=adapt_steps)
+    job = Job(seed=seed, progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
+    chain = chain_of(method, steps=adapt_steps)
     require_fit(chain, target_labels=False)
     domains, audio = source_and_validation(source, validation, seed=seed), unlabelled(target)
     detector = untrained(domains[0], arch, seed=seed)

@@ -1,5 +1,6 @@
 """``train``: labelled audio to a detector."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
@@ -10,6 +11,7 @@ from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
+from sedadapt.training.callbacks import Callback
 from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.features import labelled_features
 from sedadapt.training.loop import Job, require_steps
@@ -30,6 +32,8 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     strategy: Strategy | None = None,
+    callbacks: Sequence[Callback] = (),
+    log_dir: str | Path | None = None,
     progress: Progress = no_progress,
 ) -> Detector:
     """Train a detector on labelled audio.
@@ -44,10 +48,12 @@ def train(
         steps: Updates, each on 16 examples, in place of the default number.
         seed: The same seed gives the same detector on the same machine.
         strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
+        callbacks: Keras callbacks. To them, each stage is one training and each of its rounds an epoch.
+        log_dir: A folder for TensorBoard's logs, with a run for each stage.
         progress: Told of each recording and step.
     """
     require_steps(steps)
-    job = Job(seed=seed, progress=progress, strategy=strategy)
+    job = Job(seed=seed, progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
     source, held_out = source_and_validation(data, validation, seed=seed)
     detector = untrained(source, arch, seed=seed)
     with resumable(out, job, detector, source, held_out, steps) as (folder, job):

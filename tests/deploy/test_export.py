@@ -79,6 +79,14 @@ def test_the_documented_contract_by_name_alone(exported, detector, audio, expect
     assert whole_clip(waveform=audio[:1])["scores"].shape == (1, 3)
 
 
+def test_the_saved_model_is_called_on_a_waveform_or_a_batch(exported, audio, expected):
+    import tensorflow as tf
+
+    model = tf.saved_model.load(str(exported.saved_model))
+    np.testing.assert_allclose(model(audio)["scores"], expected, atol=1e-4)
+    np.testing.assert_allclose(model(np.stack([0 * audio, audio]))["scores"][1], expected, atol=1e-4)
+
+
 def test_streamed_scores_equal_offline_ones_however_audio_arrives(exported, audio, expected):
     engine = load_lite(exported.tflite)
     offline = stream_scores(engine, [audio])
