@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 
 from sedadapt.events import Event
@@ -23,18 +23,20 @@ class Journal:
         with path.open("a+", encoding="ascii", errors="replace") as file:
             file.seek(0)
             for line in file:
-                with suppress(ValueError):  # The interruption can cut a line short.
-                    stamp, fields = json.loads(line)
-                    if stamp and stamp == self._stamps.get(fields["name"]):
-                        events = [Event(**event) for event in fields["events"]]
-                        self.done[fields["name"]] = Outcome(**fields | {"events": events})
+                with suppress(ValueError, TypeError):  # The interruption can cut a line short.
+                    stamp, name, events, seconds, rate, time = json.loads(line)
+                    if stamp and stamp == self._stamps.get(name):
+                        events = [Event(*event) for event in events]
+                        self.done[name] = Outcome(name, events, seconds, rate, time and datetime.fromisoformat(time))
         for task in tasks:
             if task.scores and not task.scores.exists():
                 self.done.pop(task.name, None)
 
     def record(self, outcome: Outcome) -> None:
+        events = [(each.onset_seconds, each.offset_seconds, each.label, each.confidence) for each in outcome.events]
+        fields = outcome.name, events, outcome.duration_seconds, outcome.sample_rate, outcome.recorded_at
         with self._path.open("a", encoding="ascii") as file:
-            file.write("\n" + json.dumps([self._stamps[outcome.name], asdict(outcome)]))
+            file.write("\n" + json.dumps([self._stamps[outcome.name], *fields], default=datetime.isoformat))
 
 
 def note_publishing(work: Path, outputs: Sequence[Path]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -24,6 +25,7 @@ from sedadapt.events import Event
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import LiteStep
 from sedadapt.runtime.loop import Frames, decide
+from sedadapt.scanning.dates import time_in_header
 from sedadapt.scanning.parts import Part, decide_part, parts_of
 from sedadapt.scanning.scan import read_ahead, scan
 
@@ -54,6 +56,7 @@ class Outcome:
     events: list[Event] = field(default_factory=list)
     duration_seconds: float = 0
     sample_rate: int = 0
+    recorded_at: datetime | None = None
     error: str | None = None
 
 
@@ -81,6 +84,7 @@ def run_task(
         with ExitStack() as stack:
             audio = stack.enter_context(open_audio(source)) if isinstance(source, Path) else source
             seconds = audio.duration_seconds
+            recorded_at = None if isinstance(audio, Recording) else time_in_header(getattr(audio, "metadata", {}))
             if not isinstance(audio, Recording) and (parts := parts_of(audio, spec)):
                 stack.close()
                 frames = decided or map(partial(decide_part, engine), parts)
@@ -90,16 +94,19 @@ def run_task(
                     blocks = stack.enter_context(closing(read_ahead(blocks)))
                 frames = decide(engine, blocks)
             told = lambda done: advance and advance(done / max(seconds, done, 1e-9))  # noqa: E731
-            return Outcome(
-                task.name, scan(spec, frames, seconds, scores=task.scores, advance=told), seconds, audio.sample_rate
-            )
+            events = scan(spec, frames, seconds, scores=task.scores, advance=told)
+            return Outcome(task.name, events, seconds, audio.sample_rate, recorded_at)
     except InputError as error:
         return Outcome(task.name, error=str(error))
 
 
+def recording_of(name: str, source: Source) -> Recording:
+    return file_recording(source, name) if isinstance(source, Path) else source
+
+
 def opened(name: str, source: Source, sample_rate: int) -> tuple[Recording, Iterator[np.ndarray]]:
     """A source's recording, and its audio, which raises ``InputError`` if it is empty or not finite."""
-    recording = file_recording(source, name) if isinstance(source, Path) else source
+    recording = recording_of(name, source)
     return recording, _checked(recording.blocks(sample_rate), name, source)
 
 
@@ -259,6 +266,14 @@ def _dask(engine: Engine, scheduler: str) -> Iterator[_Workers]:
             yield _Workers(submit, partial(distributed.as_completed, loop=client.loop))
         except (distributed.KilledWorker, CancelledError) as error:
             raise OSError(None, "the Dask cluster failed; run the same command again to resume") from error
+
+
+def stated_start(source: Source) -> datetime | None:
+    """What a file's header says, if it can be read."""
+    if isinstance(source, Path):
+        with suppress(InputError), open_audio(source) as audio:
+            return time_in_header(getattr(audio, "metadata", {}))
+    return None
 
 
 def size_bytes(source: Source) -> int:

@@ -1,30 +1,35 @@
 """Events in recordings."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
+from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError, OutputError
 from sedadapt.events import Labels
 from sedadapt.formats import AudioFile, FrameScores, require_format, score_files, write_labels
 from sedadapt.formats.names import listing
-from sedadapt.outputs import new_folder, require_new, work_folder
+from sedadapt.outputs import STANDARD_OUTPUT, file_or_standard_output, new_file, new_folder, require_new, work_folder
 from sedadapt.progress import Progress, no_progress
-from sedadapt.report.pictures import draw, new_pictures
+from sedadapt.report.pictures import draw, new_pictures, require_picture
 from sedadapt.runtime.loop import stream_scores
+from sedadapt.scanning.clips import save_clips
+from sedadapt.scanning.counts import count_hours, sites_of, write_counts
+from sedadapt.scanning.dates import Clocks, time_in_name
 from sedadapt.scanning.resuming import Journal, clear_if_published, note_publishing
-from sedadapt.scanning.workers import Outcome, Task, opened, run_tasks
+from sedadapt.scanning.workers import Outcome, Task, opened, run_tasks, stated_start
 from sedadapt.workflows.convert import format_of
-from sedadapt.workflows.inputs import Audio, Model, Source, engine_of, named_sources
+from sedadapt.workflows.inputs import Audio, Data, Model, Source, engine_of, named_sources
 
 log = logging.getLogger(__name__)
 
-_TELLING_SUFFIXES = (".txt", ".jsonl")  # A name that ends in one promises something other than a TSV.
+_TELLING_SUFFIXES = (".txt", ".csv", ".jsonl")  # A name that ends in one promises something other than a TSV.
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,13 @@ class Detections:
         labels: Events by recording name. An event's confidence is its highest frame score.
         classes: What the detector listens for.
         durations_seconds: The length of each recording.
+        starts: When each recording began, for those whose name or header says.
     """
 
     labels: Labels
     classes: tuple[str, ...]
     durations_seconds: dict[str, float]
+    starts: dict[str, datetime] = field(default_factory=dict)
 
 
 class UnreadableAudioError(InputError):
@@ -61,6 +68,11 @@ def detect(
     format: str | None = None,
     scores: str | Path | None = None,
     plot: str | Path | None = None,
+    counts: str | Path | None = None,
+    activity: str | Path | None = None,
+    clips: str | Path | None = None,
+    timezone: str | tzinfo | None = None,
+    recorder_timezone: str | tzinfo | None = None,
     thresholds: Mapping[str, float] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -71,11 +83,17 @@ def detect(
     Args:
         model: A ``.tflite``, a model folder or a detector.
         audio: Files, folders, ``tfds:NAME/CONFIG:SPLIT`` or domains: one, or several.
-        out: A label file to write. With it, the same call resumes after an interruption.
-        format: ``tsv``, ``audacity``, ``raven`` or ``jsonl``; by default, from the ending of ``out``, or else ``tsv``.
+        out: A label file to write, or ``-`` to print it. With a file, the same call resumes after an interruption.
+        format: ``tsv``, ``csv``, ``audacity``, ``raven`` or ``jsonl``; by default, from the ending of ``out``, or else
+            ``tsv``. CSV, Raven and JSON Lines carry events' dates and times.
         scores: A folder to make, with each recording's frame scores.
         plot: A folder to make, with a picture of each recording and its events; for one recording, also a ``.png``,
             ``.jpg``, ``.svg`` or ``.pdf`` file.
+        counts: A CSV file to make, with the events of each site folder, hour and class, and the minutes recorded.
+        activity: A picture to make, of those by date and time of day.
+        clips: A folder to make, with each event's audio in a folder for its class.
+        timezone: The zone to give times in, such as ``Europe/Oslo`` or ``+01:00``; by default, each file's own.
+        recorder_timezone: What the recorder's clock was set to, for files that do not say; by default, ``timezone``.
         thresholds: From 0 to 1, by class, in place of the detector's own. Lower finds more.
         workers: How many processes to scan in; by default, one for each core.
         scheduler: The address of a Dask scheduler whose workers see the same paths.
@@ -84,20 +102,30 @@ def detect(
     Raises:
         UnreadableAudioError: After everything else is written, if only some recordings can be read.
     """
-    out, scores, plot = (None if path is None else Path(path) for path in (out, scores, plot))
-    outputs = [path for path in (out, scores, plot) if path]
+    paths = [None if path is None else Path(path) for path in (out, scores, plot, counts, activity, clips)]
+    out, scores, plot, counts, activity, clips = paths
+    piped, clocks = out == STANDARD_OUTPUT, Clocks.of(timezone, recorder_timezone)
+    outputs = [path for path in paths[piped:] if path]
     _require_new_and_apart(outputs)
     format = format or (format_of(out) if out and out.suffix.lower() in _TELLING_SUFFIXES else "tsv")
     require_format(format)
     if workers is not None and workers < 1:
         raise InputError(f"expected at least 1 worker, got {workers}")
-    sources = named_sources(audio)
+    given = [audio] if isinstance(audio, str | Path | Domain | LabelledDomain) else list(audio)
+    if clips:
+        _require_outside(clips, given)
+    sources = named_sources(given)
+    if activity:
+        require_picture(activity)
+        _require_a_date(sources)
     engine = engine_of(model, thresholds, audio=sources.values())
     with ExitStack() as stack:
-        job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out else None
-        work = stack.enter_context(work_folder(out, job=job)) if out else None
+        job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out and not piped else None
+        work = stack.enter_context(work_folder(out, job=job)) if out and job else None
         pictures = stack.enter_context(new_pictures(plot, sources)) if plot else None
         folder = stack.enter_context(new_folder(scores, job=job)).absolute() if scores else None
+        clip_folder = stack.enter_context(new_folder(clips)) if clips else None
+        counts_file, activity_file = (path and stack.enter_context(new_file(path)) for path in (counts, activity))
         files = {name: folder / file for name, file in score_files(sources).items()} if folder else {}
         tasks = [Task(name, source, files.get(name)) for name, source in sources.items()]
         journal = Journal(work / "done.jsonl", tasks) if work else None
@@ -130,12 +158,20 @@ def detect(
             raise OutputError(f"{scores}: the workers do not share this folder, so their scores did not arrive")
         done = {name: done[name] for name in sources if name in done}
         labels = {name: outcome.events for name, outcome in done.items()}
+        starts = clocks.starts({name: outcome.recorded_at for name, outcome in done.items()})
+        durations = {name: outcome.duration_seconds for name, outcome in done.items()}
+        result = Detections(labels, engine.spec.classes, durations, starts)
+        if counts or activity:
+            _write_hours(result, sources, counts_file, activity_file)
+        if clip_folder:
+            save_clips(clip_folder, sources, labels, progress)
         if pictures:
             draw(pictures, sources, labels, engine.spec.sample_rate, progress)
-        if out and work:
+        if work:
             note_publishing(work, outputs)
-            write_labels(out, labels, format=format, audio=_audio_files(sources, done))
-    result = Detections(labels, engine.spec.classes, {name: each.duration_seconds for name, each in done.items()})
+        if out:
+            with file_or_standard_output(out) as file:
+                write_labels(file, labels, format=format, audio=_audio_files(sources, done, starts))
     if failures:
         raise UnreadableAudioError(dict(sorted(failures.items())), result)
     return result
@@ -162,9 +198,36 @@ def _require_new_and_apart(outputs: list[Path]) -> None:
             raise InputError(f"{first} and {second}: one lies in the other; give each a file or folder of its own")
 
 
-def _audio_files(sources: Mapping[str, Source], done: Mapping[str, Outcome]) -> dict[str, AudioFile]:
+def _require_outside(clips: Path, audio: Iterable[Data]) -> None:
+    for each in audio:
+        if isinstance(each, str | Path) and clips.resolve().is_relative_to(Path(each).resolve()):
+            raise InputError(f"{clips}: lies in {each}, where its clips would be taken for recordings; choose another")
+
+
+def _require_a_date(sources: Mapping[str, Source]) -> None:
+    if not any(time_in_name(name) or stated_start(source) for name, source in sources.items()):
+        raise InputError(
+            "--activity needs dates, and no recording has one in its header, or a name like 20240412_053000"
+        )
+
+
+def _write_hours(found: Detections, sources: Mapping[str, Source], counts: Path | None, activity: Path | None) -> None:
+    hours = count_hours(found.labels, found.durations_seconds, found.starts, sites_of(sources))
+    if counts:
+        write_counts(counts, hours, found.classes)
+        if not found.starts:
+            log.warning("no recording's name or header gives its date, so the counts are totals for each site")
+    if activity:
+        from sedadapt.report.activity import plot_activity  # Matplotlib is slow to import.
+
+        plot_activity(activity, hours, found.classes)
+
+
+def _audio_files(
+    sources: Mapping[str, Source], done: Mapping[str, Outcome], starts: Mapping[str, datetime]
+) -> dict[str, AudioFile]:
     return {
-        name: AudioFile(source, outcome.duration_seconds, outcome.sample_rate)
+        name: AudioFile(source, outcome.duration_seconds, outcome.sample_rate, starts.get(name))
         for name, outcome in done.items()
         if isinstance(source := sources[name], Path)
     }
