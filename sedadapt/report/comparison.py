@@ -10,19 +10,13 @@ import tensorflow as tf
 from sedadapt.data.domain import Domain
 from sedadapt.data.sampling import Excerpt, excerpts
 from sedadapt.models.detector import Detector
+from sedadapt.report.examples import Example, for_class, most_changed
 from sedadapt.report.spectrogram import runs
 
 _EXCERPT_SECONDS, _MOST_EXCERPT_SAMPLES = 15, 720_000
 _STREAMING_EXCERPTS, _WINDOWED_EXCERPTS = 80, 8
 _GROUP = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    """An excerpt, and which classes are on before and after adaptation: bool ``[2, frames, classes]``."""
-
-    excerpt: Excerpt
-    active: np.ndarray
+_EXAMPLES = 36  # Shared among the classes, of which each gets at least one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +27,15 @@ class Comparison:
         seconds: The length of the sample.
         per_hour: Events, ``[2, classes]``.
         shares: Of the time that each class is on, ``[2, classes]``.
-        examples: A few excerpts, by why they were chosen.
+        overview: The excerpt in which most changed.
+        examples: For each class, a few short excerpts, by why they were chosen.
     """
 
     seconds: float
     per_hour: np.ndarray
     shares: np.ndarray
-    examples: dict[str, Example]
+    overview: Example
+    examples: list[dict[str, Example]]
 
     @classmethod
     def of(cls, before: Detector, after: Detector, target: Domain) -> Self:
@@ -47,30 +43,24 @@ class Comparison:
         count, rate = _WINDOWED_EXCERPTS if after.context_frames else _STREAMING_EXCERPTS, after.timing.sample_rate
         length = min(_EXCERPT_SECONDS, _MOST_EXCERPT_SAMPLES / rate)
         sample = list(excerpts(target, count=count, seconds=length, sample_rate=rate))
-        pairs = zip(sample, _active(before, sample), _active(after, sample), strict=True)
-        found = [Example(excerpt, np.stack(active)) for excerpt, *active in pairs]
+        pairs = zip(sample, _decided(before, sample), _decided(after, sample), strict=True)
+        found = [Example(excerpt, np.stack([was, now]), scores) for excerpt, (_, was), (scores, now) in pairs]
         events = np.sum([[[len(runs(column)) for column in side.T] for side in each.active] for each in found], 0)
         seconds = sum(excerpt.seconds for excerpt in sample)
         shares = np.concatenate([each.active for each in found], 1).mean(1)
-        return cls(seconds, events * 3600 / seconds, shares, _chosen(found))
+        each, frames = max(1, _EXAMPLES // len(after.classes)), after.timing.frames_in(length / 3)
+        examples = [for_class(found, column, after.timing, frames, each) for column in range(len(after.classes))]
+        return cls(seconds, events * 3600 / seconds, shares, most_changed(found), examples)
 
 
-def _active(detector: Detector, sample: Sequence[Excerpt]) -> list[np.ndarray]:
-    """Each excerpt is a recording of its own, so that no join between two sounds like an event."""
+def _decided(detector: Detector, sample: Sequence[Excerpt]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Scores and decisions. Each excerpt is a recording of its own, so that no join sounds like an event."""
     longest, results = max(len(excerpt.samples) for excerpt in sample), []
     decide = tf.function(detector.whole_clip, [tf.TensorSpec((None, longest))], autograph=False)
     for first in range(0, len(sample), _GROUP):
         group = [excerpt.samples for excerpt in sample[first : first + _GROUP]]
-        active = decide(np.stack([np.pad(each, (0, longest - len(each))) for each in group]))["active"].numpy() > 0.5
-        results += [rows[: detector.timing.frames(len(each))] for rows, each in zip(active, group, strict=True)]
+        outputs = decide(np.stack([np.pad(each, (0, longest - len(each))) for each in group]))
+        for samples, scores, active in zip(group, outputs["scores"].numpy(), outputs["active"].numpy(), strict=True):
+            frames = detector.timing.frames(len(samples))
+            results.append((scores[:frames], active[:frames] > 0.5))
     return results
-
-
-def _chosen(found: Sequence[Example]) -> dict[str, Example]:
-    ranked = sorted(found, key=lambda each: np.count_nonzero(each.active[0] != each.active[1]))
-    chosen = {"A typical amount of change": ranked.pop((len(ranked) - 1) // 2)}
-    if ranked and (ranked[-1].active[0] != ranked[-1].active[1]).any():
-        chosen = {"Where most changed": ranked.pop(), **chosen}
-    if ranked and (busiest := max(ranked, key=lambda each: each.active[1].sum())).active.any():
-        chosen["Of the rest, where most is detected"] = busiest
-    return chosen
