@@ -100,6 +100,7 @@ def run(
     frame_rate: FrameRate = None,
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
+    report_audio: Annotated[bool, typer.Option(help="Put excerpts of the target's audio in report.html.")] = True,
 ) -> None:
     """Train, adapt and export: a detector for the target.
 
@@ -116,6 +117,7 @@ def run(
             method=method,
             steps=steps,
             adapt_steps=adapt_steps,
+            report_audio=report_audio,
             seed=seed,
             strategy=strategy,
             log_dir=log_dir,
@@ -124,6 +126,10 @@ def run(
     _print_classes(result.unadapted)
     _print_stages(result.adapted)
     _print_files(out)
+    if out.exists():
+        print("Open report.html to see what changed and what to run next.")
+        if report_audio:
+            print("It holds excerpts of the target's audio, so share it with care; --no-report-audio leaves them out.")
 
 
 def train(

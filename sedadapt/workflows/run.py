@@ -53,6 +53,7 @@ def run(
     steps: int | None = None,
     adapt_steps: int | None = None,
     seed: int = 0,
+    report_audio: bool = True,
     strategy: Strategy | None = None,
     callbacks: Sequence[Callback] = (),
     log_dir: str | Path | None = None,
@@ -62,7 +63,7 @@ def run(
 
     ``out`` gets ``model/``, ``saved_model/``, ``detector.tflite`` and ``report.html``, and the same call resumes after
     an interruption. The other arguments are those of :func:`train` and :func:`adapt`, whose ``steps`` is
-    ``adapt_steps`` here.
+    ``adapt_steps`` here. The report holds excerpts of the target's audio, unless ``report_audio`` is false.
     """
     require_steps(steps)
     job = Job(seed=seed, progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
@@ -74,7 +75,9 @@ def run(
         problem = problem_of(detector, audio, *domains, progress=progress)
         detector = distributed(fit_source, strategy)(detector, problem.source, problem.validation, job, steps=steps)
         adapted = distributed(chain, strategy)(detector, problem, job.named("Adapting"))
-        report = cache(partial(Report.of, detector, adapted, domains[0].unlabelled(), audio))
+        report = cache(
+            partial(Report.of, detector, adapted, domains[0].unlabelled(), audio, out=out, audio=report_audio)
+        )
         if folder:
             save_detector(adapted, folder / "model")
             export_detector(adapted, folder, progress=progress)
