@@ -6,20 +6,24 @@ import { parseArgs } from "node:util";
 import * as esbuild from "esbuild";
 import { readSpec } from "./src/spec.js";
 
-const USAGE = "usage: npm start -- [DETECTOR.tflite] [--port N | --out FOLDER]";
+const USAGE = "usage: npm start -- [DETECTOR.tflite | EXPORT_FOLDER] [--port N | --out FOLDER]";
 const RUNTIMES = ["litert_wasm_internal", "litert_wasm_compat_internal"];
 
 const own = (...parts) => path.join(import.meta.dirname, ...parts);
 const given = (name) => path.resolve(process.env.INIT_CWD ?? "", name); // npm runs scripts in the package's folder.
 
+/** A .tflite, or the one in a folder that `sedadapt run` or `export` wrote. Its folder's name tells it from others. */
 function readDetector(name) {
-  const bytes = fs.readFileSync(given(name));
+  if (!fs.existsSync(given(name))) throw new Error(`${name}: no such file or folder`);
+  const file = fs.statSync(given(name)).isDirectory() ? path.join(given(name), "detector.tflite") : given(name);
+  if (!fs.existsSync(file)) throw new Error(`${name}: holds no detector.tflite; sedadapt export writes one`);
+  const bytes = fs.readFileSync(file);
   try {
     readSpec(bytes);
   } catch (error) {
     throw new Error(`${name}: ${error.message}`);
   }
-  return bytes;
+  return { bytes, name: `${path.basename(path.dirname(file))}/${path.basename(file)}` };
 }
 
 async function build(folder, detector) {
@@ -29,12 +33,12 @@ async function build(folder, detector) {
     bundle: true,
     format: "esm",
     loader: { ".html": "copy" },
-    define: { HAS_DETECTOR: String(Boolean(detector)) },
+    define: { DETECTOR_NAME: JSON.stringify(detector?.name ?? "") },
   });
   for (const name of RUNTIMES.flatMap((stem) => [`${stem}.js`, `${stem}.wasm`])) {
     fs.cpSync(own("node_modules/@litertjs/core/wasm", name), path.join(folder, "wasm", name));
   }
-  if (detector) fs.writeFileSync(path.join(folder, "detector.tflite"), detector);
+  if (detector) fs.writeFileSync(path.join(folder, "detector.tflite"), detector.bytes);
 }
 
 /** A new folder that is gone when the process ends. */

@@ -1,4 +1,6 @@
 import importlib.util
+import itertools
+import json
 import os
 import re
 import shutil
@@ -10,9 +12,18 @@ import pytest
 import soundfile
 
 WEB = Path(__file__).parents[2] / "export" / "web"
-CHROMIUM = os.environ.get("CHROMIUM") or next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
+
+
+def find_program(variable, *names):
+    return os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
+
+
+def lacking(needs):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"browser tests need {needs}")
+
+
+CHROMIUM = find_program("CHROMIUM", "chromium", "chromium-browser", "google-chrome")
+FIREFOX = find_program("FIREFOX", "firefox-esr", "firefox")
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +35,7 @@ def site_command():
         "`pip install playwright`": importlib.util.find_spec("playwright"),
     }
     if missing := [need for need, found in needs.items() if not found]:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"browser tests need {'; '.join(missing)}")
+        lacking("; ".join(missing))
     return ["node", str(WEB / "site.js")]
 
 
@@ -57,7 +68,9 @@ def microphone_file(tmp_path_factory, tones):
 
 @pytest.fixture(scope="module")
 def address(site_command, tone_detector):
-    with subprocess.Popen([*site_command, tone_detector, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [*site_command, tone_detector.parent, "--port", "0"], stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
@@ -65,7 +78,7 @@ def address(site_command, tone_detector):
 
 
 @pytest.fixture(scope="module")
-def browser(site_command, microphone_file):
+def chromium(site_command, microphone_file):
     from playwright.sync_api import sync_playwright
 
     flags = [
@@ -74,10 +87,52 @@ def browser(site_command, microphone_file):
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-audio-capture={microphone_file}%noloop",
     ]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
         yield browser.new_context()
-        browser.close()
+
+
+class Firefox:
+    """A tab, through WebDriver BiDi. Playwright sends commands that Debian's build does not have."""
+
+    def __init__(self, socket):
+        self._socket, self._ids = socket, itertools.count()
+        self._send("session.new", capabilities={})
+        self._tab = self._send("browsingContext.create", type="tab")["context"]
+
+    def goto(self, address):
+        self._send("browsingContext.navigate", context=self._tab, url=address, wait="complete")
+
+    def evaluate(self, expression):
+        reply = self._send("script.evaluate", expression=expression, target={"context": self._tab}, awaitPromise=True)
+        assert reply["type"] == "success", reply
+        return reply["result"]
+
+    def choose(self, selector, path):
+        element = self.evaluate(f"document.querySelector('{selector}')")
+        self._send("input.setFiles", context=self._tab, element=element, files=[str(path)])
+
+    def _send(self, method, **parameters):
+        self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": parameters}))
+        reply = json.loads(self._socket.recv(timeout=120))
+        assert reply["type"] == "success", reply
+        return reply["result"]
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    from websockets.sync.client import connect
+
+    if not FIREFOX:
+        lacking("Firefox on PATH, or its path in FIREFOX")
+    (profile := tmp_path / "firefox").mkdir()
+    command = [FIREFOX, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"HOME": profile}) as process:
+        try:
+            address = next(line.split()[-1] for line in process.stderr if "BiDi listening on" in line)
+            with connect(f"{address}/session", proxy=None) as socket:
+                yield Firefox(socket)
+        finally:
+            process.terminate()
 
 
 class Page:
@@ -114,6 +169,15 @@ class Page:
         download.value.save_as(path := self._folder / "downloaded.tsv")
         return path
 
+    def press(self, button):
+        self.tab.get_by_role("button", name=button).click()
+
+    def expect_status(self, text):
+        self.tab.wait_for_selector(f"#status:text-is('{text}')")
+
+    def focused(self):
+        return self.tab.evaluate("document.activeElement.textContent")
+
     def listed(self):
         return self.tab.locator("#events td:nth-child(2)").all_text_contents()
 
@@ -122,9 +186,9 @@ class Page:
 
 
 @pytest.fixture
-def page(browser, address, tmp_path):
+def page(chromium, address, tmp_path):
     """With the tone detector open. Every test also shows that the page throws nothing and sends nothing."""
-    tab, thrown, requests = browser.new_page(), [], []
+    tab, thrown, requests = chromium.new_page(), [], []
     tab.set_default_timeout(60_000)
     tab.on("pageerror", lambda error: thrown.append(error))
     tab.on("request", lambda request: requests.append((request.method, request.url.removeprefix("blob:"))))

@@ -1,4 +1,4 @@
-"""The page in headless Chromium, against ``sedadapt.detect``."""
+"""The page in a headless browser, against ``sedadapt.detect``."""
 
 import csv
 import json
@@ -75,6 +75,22 @@ def test_a_file_gives_pythons_table_at_any_threshold(page, tone_detector, record
     assert after != before
 
 
+def test_firefox_gives_pythons_table_too(firefox, address, tone_detector, tones, tmp_path):
+    until = "(async () => {{ while (!({})) await new Promise((go) => setTimeout(go, 20)) }})()"
+    download = """new Promise((resolve) => {
+        URL.createObjectURL = (table) => resolve(table.text()) ?? "#";
+        document.querySelector("#download").click();
+    })"""
+    firefox.goto(address)
+    firefox.evaluate(until.format("document.querySelector('body.ready[aria-busy=false]')"))
+    soundfile.write(path := tmp_path / "tones.wav", tones(44100), 44100)
+    firefox.choose("#audio-file", path)
+    firefox.evaluate(until.format("document.querySelector('#download:enabled, #error:not(:empty)')"))
+    found = list(csv.reader(firefox.evaluate(download)["value"].splitlines(), delimiter="\t"))
+    assert len(found) == 5
+    assert_same(found, python_rows(tone_detector, path), seconds=1e-4)
+
+
 def test_the_spectrogram_shows_a_tone_at_its_time_and_pitch(page, recording):
     page.choose("Open audio", recording)
     brightest = """async seconds => {
@@ -91,11 +107,13 @@ def test_the_spectrogram_shows_a_tone_at_its_time_and_pitch(page, recording):
 
 
 def test_other_formats_rates_and_channels(page, tone_detector, tones, tmp_path):
-    files = {"plain.mp3": (44100, [1]), "dead.flac": (48000, [0, 1]), "inverted.wav": (22050, [1, -1])}
+    files = {"slow.wav": (2000, [1]), "fast.wav": (250_000, [1])}
+    files |= {"plain.mp3": (44100, [1]), "dead.flac": (48000, [0, 1]), "inverted.wav": (22050, [1, -1])}
     for name, (rate, gains) in files.items():
         soundfile.write(path := tmp_path / name, np.outer(tones(rate), gains), rate)
         page.choose("Open audio", path)
         assert_same(rows(page.download()), python_rows(tone_detector, path), seconds=1e-4)
+        page.tab.wait_for_function("() => Math.abs(document.querySelector('audio').duration - 5) < 0.1")
 
 
 @pytest.mark.parametrize(("from_rate", "to_rate"), [(48000, 16000), (44100, 16000), (8000, 16000), (48000, 44100)])
@@ -173,14 +191,85 @@ def test_the_microphone_gives_pythons_events(page, tone_detector, microphone_fil
         assert lengths[0] == pytest.approx(lengths[1], rel=0.25)
 
 
-def test_a_lost_microphone_is_reported_and_its_events_are_kept(page):
+def test_a_muted_or_lost_microphone_is_reported_and_its_events_are_kept(page, recording):
     page.tab.evaluate(KEEP_WHAT_IS_HEARD)
-    page.tab.get_by_role("button", name="Listen").click()
+    page.press("Listen")
+    page.expect_status("Listening")
+    assert page.focused() == "Stop"
+    for event, status in (("mute", "Muted"), ("unmute", "Listening")):
+        page.tab.evaluate(f"stream.getTracks()[0].dispatchEvent(new Event('{event}'))")
+        page.expect_status(status)
     page.tab.wait_for_selector("#events tbody tr")
+    page.tab.evaluate("stream.getTracks()[0].enabled = false")  # Only zeros, as from a switch on the microphone.
+    page.expect_status("Muted")
     page.tab.evaluate("stream.getTracks()[0].dispatchEvent(new Event('ended'))")
     page.wait()
     assert page.error() == "Microphone: was disconnected"
+    assert page.focused() == "Listen"
+
+    questions = []
+    page.tab.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    for label in ("low", "high"):
+        page.tab.get_by_label(f"Threshold for {label}").fill("1")
+    page.choose("Open audio", recording)
+    assert len(questions) == 1 and not page.listed()
+    page.press("Reset")
     assert rows(page.download())[1][3] == "low"
+    page.tab.get_by_label("Threshold for low").fill("0")
+    page.choose("Open audio", recording)
+    assert len(questions) == 2
+    page.press("Reset")
+    page.choose("Open audio", recording)
+    assert len(questions) == 2 and len(page.listed()) == 4
+
+
+def test_stop_ends_a_pending_request_and_a_slip_keeps_the_open_recording(page, recording):
+    page.choose("Open audio", recording)
+    assert page.focused() == "Open audio"
+    page.tab.evaluate(KEEP_WHAT_IS_HEARD)
+    page.tab.get_by_role("button", name="Listen").dblclick(delay=100)
+    page.wait()
+    assert len(page.listed()) == 4
+
+    page.tab.evaluate(
+        """() => {
+            const open = navigator.mediaDevices.getUserMedia;
+            navigator.mediaDevices.getUserMedia = (wishes) =>
+                new Promise((resolve) => (window.grant = async () => resolve(await open(wishes))));
+        }"""
+    )
+    page.press("Listen")
+    page.tab.wait_for_function("() => window.grant")
+    page.press("Stop")
+    page.wait()
+    page.tab.evaluate("grant()")
+    page.tab.wait_for_function("() => !stream.active")
+    assert len(page.listed()) == 4 and not page.error()
+
+
+def test_a_threshold_is_shown_exactly_and_can_be_returned_to(page, tone_detector, recording, tmp_path):
+    header = page.tab.text_content("#detector")
+    assert header.startswith("stored/detector.tflite")
+    detector = edited(tone_detector, tmp_path / "detector.tflite", thresholds=[0.9649, 0.5])
+    page.drop(detector, recording)
+    assert header.split(" · ")[1] not in page.tab.text_content("#detector")
+    slider, expected = page.tab.get_by_label("Threshold for low"), python_rows(detector, recording)
+    for go_back in (lambda: slider.fill("0.96"), lambda: page.press("Reset")):
+        slider.fill("0.2")
+        go_back()
+        assert page.tab.locator("output").all_text_contents() == ["0.9649", "0.50"]
+        assert_same(rows(page.download()), expected)
+
+
+def test_a_chosen_event_stops_at_its_end_and_large_text_fits_a_phone(page, recording):
+    page.tab.set_viewport_size({"width": 320, "height": 640})
+    page.tab.evaluate("document.documentElement.style.fontSize = '200%'")
+    page.choose("Open audio", recording)
+    page.tab.locator("#events button").nth(2).click()
+    page.tab.wait_for_function("() => player.paused && player.currentTime > 3.1")
+    assert page.tab.evaluate("player.currentTime") == pytest.approx(3.4, abs=0.05)
+    assert page.tab.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.tab.evaluate("[...document.querySelectorAll('button')].every((b) => b.scrollWidth <= b.clientWidth)")
 
 
 def test_names_stay_text(page, tone_detector, recording, tmp_path):

@@ -1,5 +1,6 @@
 // An audio file to mono samples. The browser decodes.
 import { ADTS, BlobSource, FLAC, Input, MATROSKA, MP3, MP4, OGG, QTFF, WAVE, WEBM } from "mediabunny";
+import { LOWEST_RATE, requireWholeWav, restateRate } from "./wav.js";
 
 const FORMATS = [WAVE, FLAC, OGG, MP4, QTFF, WEBM, MATROSKA, MP3, ADTS];
 const LENGTH_TOLERANCE_SECONDS = 0.25;
@@ -17,7 +18,11 @@ export async function decode(file) {
   if (seconds > 60 * MAX_MINUTES) throw tooLarge(`${MAX_MINUTES} minutes`);
   const bytes = await file.arrayBuffer();
   requireWholeWav(bytes);
-  const decoded = await new OfflineAudioContext(1, 1, sampleRate).decodeAudioData(bytes).catch(unreadable);
+  if (sampleRate < LOWEST_RATE && !restateRate(bytes, LOWEST_RATE)) {
+    throw new Error(`is at ${sampleRate} Hz; below ${LOWEST_RATE} Hz, this page reads only WAV`);
+  }
+  const context = new OfflineAudioContext(1, 1, Math.max(sampleRate, LOWEST_RATE));
+  const decoded = await context.decodeAudioData(bytes).catch(unreadable);
   if (exact && decoded.duration < seconds - LENGTH_TOLERANCE_SECONDS) {
     throw new Error(`is truncated: expected ${seconds.toFixed(1)} s of audio, found ${decoded.duration.toFixed(1)} s`);
   }
@@ -50,21 +55,6 @@ async function probe(file) {
     return { sampleRate: await track.getSampleRate(), seconds, exact };
   } finally {
     input.dispose();
-  }
-}
-
-/** Browsers decode what is left of a WAV without a word. An unfinished one states a size near 2 or 4 GiB. */
-function requireWholeWav(bytes) {
-  const view = new DataView(bytes);
-  const tag = (at) => String.fromCharCode(...new Uint8Array(bytes.slice(at, at + 4)));
-  if (tag(0) !== "RIFF" || tag(8) !== "WAVE") return;
-  for (let at = 12, chunks = 0; at + 8 <= bytes.byteLength && chunks < 1000; chunks++) {
-    const [size, present] = [view.getUint32(at + 4, true), bytes.byteLength - at - 8];
-    if (tag(at) === "data") {
-      if (size <= present || (-size & 0x7fffffff) <= 2 ** 16) return;
-      throw new Error(`is truncated: expected ${size} bytes of audio, found ${present}`);
-    }
-    at += 8 + size + (size % 2);
   }
 }
 

@@ -4,6 +4,12 @@ import { readSpec } from "./spec.js";
 
 const MAX_BYTES = 2 ** 28;
 
+/** FNV-1a, to tell apart files that are all called detector.tflite. */
+function fingerprintOf(bytes) {
+  const hash = bytes.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5);
+  return (hash >>> 0).toString(16).padStart(8, "0");
+}
+
 export class Detector {
   #model;
 
@@ -14,7 +20,7 @@ export class Detector {
     const runtime = await (getGlobalLiteRtPromise() ?? loadLiteRt("wasm/"));
     let detector;
     try {
-      detector = new Detector(spec, await runtime.loadAndCompile(bytes, { accelerator: "wasm" }));
+      detector = new Detector(spec, fingerprintOf(bytes), await runtime.loadAndCompile(bytes, { accelerator: "wasm" }));
       await detector.step(new Float32Array(detector.chunkSamples), new Float32Array(spec.state_size));
     } catch (error) {
       detector?.close();
@@ -23,8 +29,9 @@ export class Detector {
     return detector;
   }
 
-  constructor(spec, model) {
+  constructor(spec, fingerprint, model) {
     this.spec = spec;
+    this.fingerprint = fingerprint;
     this.chunkSamples = spec.chunk_frames * spec.frame_samples;
     this.#model = model;
   }

@@ -4,6 +4,7 @@ import { Detector } from "./detector.js";
 import { $, clock } from "./dom.js";
 import { showEvents } from "./list.js";
 import { listen } from "./microphone.js";
+import { Player } from "./player.js";
 import { Recording } from "./recording.js";
 import { VIEW_SECONDS } from "./spectrogram.js";
 import { eventTable } from "./table.js";
@@ -11,17 +12,33 @@ import { Timeline } from "./timeline.js";
 
 const WORK_MILLISECONDS = 100;
 const PIECE_SAMPLES = 8192;
+const SLIP_SECONDS = 1; // Listening that stops sooner was a slip of the finger, and replaces nothing.
+const MUTED = "Microphone: is muted or gives only silence; check its switch and the system's sound settings";
 
-const player = $("#player");
+const player = new Player($("#player"), draw);
 let detector, timeline, recording;
 let audioFile; // What `recording` is of or, with no detector yet, will be. None for the microphone.
 let job; // The AbortController of what is running.
-let unsaved = false; // Whether `recording` is from the microphone and has not been downloaded.
+let hadEvents; // Whether the list has ever held an event of `recording`.
+let downloaded; // The table of `recording` that was downloaded last.
 let drawing = false;
 
 const events = () => recording?.events(timeline.thresholds) ?? [];
-const wouldLoseEvents = () => unsaved && events().length > 0;
+const table = () => eventTable(recording.name, events());
 const mayDiscard = () => !wouldLoseEvents() || confirm("Discard the microphone's events? They are not downloaded.");
+const kilohertz = (rate) => `${rate / 1000} kHz`;
+
+/** An empty list may be the sliders' doing, and moving them back would fill it. */
+function wouldLoseEvents() {
+  if (!recording || audioFile) return false;
+  return downloaded ? downloaded !== table() : hadEvents || timeline.moved;
+}
+
+function describe({ name, seconds, sampleRate, spec }) {
+  const isDull = sampleRate < spec.sample_rate;
+  const note = isDull ? `; at ${kilohertz(sampleRate)}, it may lack high sounds that the detector knows` : "";
+  return `${name}, ${clock(seconds)}${note}`;
+}
 
 function report(message) {
   $("#error").textContent = message;
@@ -41,16 +58,14 @@ async function run(name, status, work) {
     return false;
   } finally {
     job = undefined;
-    $("#status").textContent = recording ? `${recording.name}, ${clock(recording.seconds)}` : "";
+    $("#status").textContent = recording ? describe(recording) : "";
     update();
   }
 }
 
 function begin(next, file) {
-  [recording, audioFile, unsaved] = [next, file, Boolean(next && !file)];
-  URL.revokeObjectURL(player.src);
-  player.removeAttribute("src");
-  player.load();
+  [recording, audioFile, hadEvents, downloaded] = [next, file, false, undefined];
+  player.close();
 }
 
 function openDetector(name, getFile) {
@@ -62,7 +77,9 @@ function openDetector(name, getFile) {
     begin(undefined, audioFile);
     const { classes, sample_rate } = detector.spec;
     const count = `${classes.length} ${classes.length === 1 ? "class" : "classes"}`;
-    $("#detector").textContent = `${name} · ${count} · ${sample_rate / 1000} kHz`;
+    const named = `${name} · ${detector.fingerprint}`;
+    $("#detector").textContent = `${named} · ${count} · ${kilohertz(sample_rate)}`;
+    document.title = `${named} · sedadapt`;
   });
 }
 
@@ -82,7 +99,7 @@ function scan(file) {
         rested = performance.now();
       }
       await recording.finish();
-      player.src = URL.createObjectURL(file);
+      player.open(file, { samples, sampleRate });
     } finally {
       if (!recording.finished) begin(); // A part's events would pass for the whole file's.
     }
@@ -96,17 +113,20 @@ function rest() {
   return new Promise((resolve) => (port1.onmessage = resolve));
 }
 
+const microphoneName = () => `microphone-${new Date().toISOString().replace(/[-:]/g, "")}`;
+
 function hear() {
   return run("Microphone", "Waiting for the microphone…", async (signal) => {
+    const onMuted = (muted) => {
+      $("#status").textContent = muted ? "Muted" : "Listening";
+      report(muted ? MUTED : "");
+    };
     let heard;
+    player.pause();
     try {
-      for await (const { samples, sampleRate } of listen(signal)) {
-        if (!heard) {
-          const name = `microphone-${new Date().toISOString().replace(/[-:]/g, "")}`;
-          begin((heard = new Recording(detector, { name, sampleRate, keepSeconds: VIEW_SECONDS + 1 })));
-          $("#status").textContent = "Listening";
-          update();
-        }
+      for await (const { samples, sampleRate } of listen(signal, onMuted)) {
+        heard ??= new Recording(detector, { name: microphoneName(), sampleRate, keepSeconds: VIEW_SECONDS + 1 });
+        if (recording !== heard && (!recording || heard.seconds >= SLIP_SECONDS)) begin(heard);
         const { frames } = heard;
         await heard.feed(samples);
         heard.frames > frames ? update() : draw();
@@ -129,31 +149,29 @@ async function openFiles(detectors, sounds) {
 }
 
 function download() {
-  const table = new Blob([eventTable(recording.name, events())], { type: "text/tab-separated-values" });
+  downloaded = table();
+  const file = new Blob([downloaded], { type: "text/tab-separated-values" });
   const name = audioFile ? recording.name.replace(/\.[^.]*$/, "") : recording.name;
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(table) });
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file) });
   link.download = `${name}.events.tsv`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  unsaved &&= !recording.finished;
 }
 
-function play({ onset }) {
-  player.currentTime = onset;
-  player.play().catch(() => {}); // It rejects when a pause comes first.
-}
-
-/** Brings the controls and the list up to date. */
+/** Brings the controls and the list up to date. A control that goes away hands the focus to Listen or Stop. */
 function update() {
-  const playable = player.hasAttribute("src");
-  document.body.ariaBusy = Boolean(job);
+  const [focused, found] = [document.activeElement, events()];
+  hadEvents ||= found.length > 0;
+  document.body.setAttribute("aria-busy", Boolean(job));
   document.body.classList.toggle("ready", Boolean(detector));
   $("#stop").hidden = !job;
   $("#listen").hidden = Boolean(job);
-  for (const button of document.querySelectorAll("[data-opens]")) button.disabled = Boolean(job);
+  // Unlike `disabled`, these keep the focus.
+  for (const button of document.querySelectorAll("[data-opens]")) button.setAttribute("aria-disabled", Boolean(job));
+  $("#reset").setAttribute("aria-disabled", !timeline?.moved);
   $("#download").disabled = !recording || Boolean(audioFile && !recording.finished);
-  player.hidden = !playable;
-  showEvents(events(), { live: !audioFile, onPick: playable && play });
+  showEvents(found, { live: !audioFile, onPick: player.isOpen && ((event) => player.play(event)) });
+  if (focused.disabled || !focused.getClientRects().length) $(job ? "#stop" : "#listen").focus();
   draw();
 }
 
@@ -162,8 +180,7 @@ function draw() {
   drawing = true;
   requestAnimationFrame(() => {
     drawing = false;
-    timeline?.draw(recording, player.hidden ? (recording?.seconds ?? 0) : player.currentTime);
-    if (!player.paused) draw();
+    timeline?.draw(recording, player.isOpen ? player.seconds : (recording?.seconds ?? 0));
   });
 }
 
@@ -173,13 +190,15 @@ function chosen(input) {
   return files;
 }
 
-for (const button of document.querySelectorAll("[data-opens]")) button.onclick = () => $(button.dataset.opens).click();
+for (const button of document.querySelectorAll("[data-opens]")) {
+  button.onclick = () => job || $(button.dataset.opens).click();
+}
 $("#detector-file").onchange = ({ target }) => openFiles(chosen(target), []);
 $("#audio-file").onchange = ({ target }) => openFiles([], chosen(target));
-$("#listen").onclick = () => mayDiscard() && hear();
+$("#listen").onclick = ({ detail }) => detail < 2 && mayDiscard() && hear(); // Not the end of a double tap on Stop.
+$("#reset").onclick = () => timeline.reset();
 $("#stop").onclick = () => job.abort();
 $("#download").onclick = download;
-player.onplay = player.onseeking = player.ontimeupdate = draw;
 window.onbeforeunload = (event) => void (wouldLoseEvents() && event.preventDefault());
 document.ondragover = document.ondragleave = (event) => {
   event.preventDefault();
@@ -196,4 +215,4 @@ document.ondrop = (event) => {
 };
 
 update();
-if (HAS_DETECTOR) openDetector("detector.tflite", async () => (await fetch("detector.tflite")).blob());
+if (DETECTOR_NAME) openDetector(DETECTOR_NAME, async () => (await fetch("detector.tflite")).blob());

@@ -17,6 +17,7 @@ export class Recording {
   /** Audio will come at `sampleRate`. The last `keepSeconds` of it stay in `audio`, at the detector's rate. */
   constructor(detector, { name, sampleRate, keepSeconds = Infinity }) {
     this.name = name;
+    this.sampleRate = sampleRate;
     this.spec = detector.spec;
     this.audio = new Series(keepSeconds * this.spec.sample_rate);
     this.#resampler = new Resampler(sampleRate, this.spec.sample_rate);

@@ -6,6 +6,13 @@ const TICK_SECONDS = 2;
 
 const percent = (fraction) => `${100 * fraction}%`;
 
+/** Two decimals, or as many more as it takes to give the same float32, and so the same events. */
+function exactly(threshold) {
+  let decimals = 2;
+  while (decimals < 20 && Math.fround(threshold.toFixed(decimals)) !== Math.fround(threshold)) decimals++;
+  return threshold.toFixed(decimals);
+}
+
 function tick(text, side, fraction) {
   const label = Object.assign(document.createElement("span"), { textContent: text });
   label.style[side] = percent(fraction);
@@ -13,36 +20,53 @@ function tick(text, side, fraction) {
 }
 
 export class Timeline {
+  #own;
+  #onChange;
   #lanes;
   #spectrogram;
   #recording;
 
   /** `onChange` is called when a slider has changed `thresholds`. */
   constructor(spec, onChange) {
-    this.thresholds = [...spec.thresholds];
+    [this.#own, this.#onChange, this.thresholds] = [spec.thresholds, onChange, []];
     this.#lanes = spec.classes.map((name, column) => {
       const lane = fromTemplate("#lane");
-      const [slider, value] = [$("input", lane), $(".threshold output", lane)];
       lane.style.setProperty("--colour", colourOf(column));
       $(".name", lane).textContent = $(".name", lane).title = name;
+      const slider = $("input", lane);
       slider.setAttribute("aria-label", `Threshold for ${name}`);
-      const set = (threshold) => {
-        slider.value = this.thresholds[column] = threshold;
-        value.textContent = threshold.toFixed(2);
-        lane.style.setProperty("--threshold", percent(threshold));
-      };
-      set(spec.thresholds[column]);
+      slider.value = this.#own[column];
+      const home = slider.value; // The nearest step stands for the detector's own threshold.
       slider.oninput = () => {
-        set(slider.valueAsNumber);
+        this.#set(column, slider.value === home ? this.#own[column] : slider.valueAsNumber);
         onChange();
       };
       return lane;
     });
+    this.#own.forEach((threshold, column) => this.#set(column, threshold));
     $("#lanes").replaceChildren(...this.#lanes);
     const marks = [1 / 16, 1 / 4, 5 / 8].map((part) => Number(((part * spec.sample_rate) / 2).toPrecision(1)));
     $("#frequencies").replaceChildren(
       ...marks.map((hz) => tick(`${hz / 1000} kHz`, "bottom", heightOf(hz, spec.sample_rate))),
     );
+  }
+
+  /** Whether any threshold differs from the detector's own. */
+  get moved() {
+    return this.thresholds.some((threshold, column) => threshold !== this.#own[column]);
+  }
+
+  reset() {
+    this.#own.forEach((threshold, column) => this.#set(column, threshold));
+    this.#onChange();
+  }
+
+  #set(column, threshold) {
+    const lane = this.#lanes[column];
+    $("input", lane).value = this.thresholds[column] = threshold;
+    $("input", lane).setAttribute("aria-valuetext", exactly(threshold));
+    $(".threshold output", lane).textContent = exactly(threshold);
+    lane.style.setProperty("--threshold", percent(threshold));
   }
 
   /** Shows a recording, or none, around a time. */
