@@ -58,6 +58,7 @@ setup(
             "sed_eval",
             "setuptools<82",
             "soundfile",
+            "websockets>=15",
         ],
     },
     entry_points={
