@@ -1,6 +1,39 @@
+import os
 from pathlib import Path
 
 from setuptools import find_packages, setup
+
+# What `listen` and `detect` need to run a .tflite. With SEDADAPT_RUNTIME_ONLY set, only this is installed.
+TO_RUN = [
+    "ai-edge-litert>=2.3",
+    "av>=17",
+    "filelock>=3.12",
+    "flatbuffers>=24",
+    "loky>=3.5",
+    "numpy>=2",
+    "rich>=13",
+    "sounddevice>=0.5",
+    "soxr>=0.5",
+    "typer>=0.16",
+    "webencodings>=0.5",
+]
+TO_TRAIN = [
+    "importlib_resources",
+    "jinja2>=3.1",
+    "keras>=3.13.2",
+    "matplotlib>=3.8",
+    "openpyxl>=3.1",
+    "pooch>=1.8",
+    "praatio>=6",
+    "psutil>=5",
+    "py7zr>=1",
+    "pydantic>=2.7",
+    "pyyaml>=6",
+    "requests>=2.30",
+    "scipy>=1.13",
+    "tensorflow>=2.21,<2.23",
+    "tensorflow-datasets>=4.9.10",
+]
 
 setup(
     name="sedadapt",
@@ -12,36 +45,10 @@ setup(
     python_requires=">=3.11",
     packages=find_packages(include=["sedadapt*", "tfds_builders*"]),
     package_data={"": ["py.typed", "*.html", "*.css", "*.js", "*.md", "*.bib", "*.txt"]},
-    install_requires=[
-        "ai-edge-litert>=2.3",
-        "av>=17",
-        "filelock>=3.12",
-        "flatbuffers>=24",
-        "importlib_resources",
-        "jinja2>=3.1",
-        "keras>=3.13.2",
-        "loky>=3.5",
-        "matplotlib>=3.8",
-        "numpy>=2",
-        "openpyxl>=3.1",
-        "pooch>=1.8",
-        "praatio>=6",
-        "psutil>=5",
-        "py7zr>=1",
-        "pydantic>=2.7",
-        "pyyaml>=6",
-        "requests>=2.30",
-        "rich>=13",
-        "scipy>=1.13",
-        "sounddevice>=0.5",
-        "soxr>=0.5",
-        "tensorflow>=2.21,<2.23",
-        "tensorflow-datasets>=4.9.10",
-        "typer>=0.16",
-        "webencodings>=0.5",
-    ],
+    install_requires=TO_RUN if os.environ.get("SEDADAPT_RUNTIME_ONLY") else TO_RUN + TO_TRAIN,
     extras_require={
         "dask": ["dask[distributed]"],
+        "mqtt": ["paho-mqtt>=2.1"],
         "tfds-build": ["apache-beam", "mlcroissant"],
         "test": [
             "dask[distributed]",
@@ -52,6 +59,7 @@ setup(
             "librosa",
             "mypy",
             "nbclient",
+            "paho-mqtt>=2.1",
             "playwright",
             "pytest",
             "ruff",

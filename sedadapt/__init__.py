@@ -20,7 +20,8 @@ _HOMES = {
     "FineTuning": "adaptation.fine_tuning",
     "FrontEnd": "models.frontend",
     "LabelOptions": "label_options",
-    "Listener": "workflows.listener",
+    "HomeAssistant": "live.home_assistant",
+    "Listener": "workflows.listen",
     "Match": "adaptation.statistics",
     "Method": "adaptation.problem",
     "Problem": "adaptation.problem",
@@ -50,6 +51,7 @@ _HOMES = {
     "run": "workflows.run",
     "save_detector": "models.store",
     "train": "workflows.train",
+    "using_channel": "audio",
     "write_labels": "formats",
 }
 __all__ = list(_HOMES)

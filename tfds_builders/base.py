@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
+from sedadapt.audio import walk
 from sedadapt.data.domain import Recording
 from sedadapt.data.folders import file_recording
 from sedadapt.data.splitting import events_between
@@ -17,7 +18,6 @@ from sedadapt.data.truth import require_within
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark
 from sedadapt.formats import read_labels
-from sedadapt.formats.names import walk
 from tfds_builders.sources import Sources, fingerprint
 
 MAX_EXAMPLE_SAMPLES = 1 << 28

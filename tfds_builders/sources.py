@@ -9,9 +9,9 @@ from pathlib import Path
 
 import tensorflow_datasets as tfds
 
+from sedadapt.audio import walk
 from sedadapt.downloads import download
 from sedadapt.errors import InputError
-from sedadapt.formats.names import walk
 from sedadapt.formats.text import read_text
 from tfds_builders.archives import unpack
 

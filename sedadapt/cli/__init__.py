@@ -7,6 +7,7 @@ import typer
 
 from sedadapt.cli.benchmark import benchmark
 from sedadapt.cli.calibrate import calibrate
+from sedadapt.cli.channel import with_channel
 from sedadapt.cli.convert import convert
 from sedadapt.cli.detect import detect
 from sedadapt.cli.diagnose import diagnose
@@ -45,8 +46,9 @@ COMMANDS: list = [
     mix,
     benchmark,
 ]
+_READ_NO_SAMPLES = (demo, evaluate, convert)
 for command in COMMANDS:
-    app.command()(command)
+    app.command()(command if command in _READ_NO_SAMPLES else with_channel(command))
 
 
 def _show_version(asked: bool) -> None:

@@ -12,30 +12,51 @@ import typer
 import sedadapt
 from sedadapt.cli.terminal import printable
 from sedadapt.cli.thresholds import Thresholds, parsed
+from sedadapt.errors import InputError
 
 if TYPE_CHECKING:
-    from sedadapt.workflows.listener import Listener, LiveEvent
+    from sedadapt.live.listener import LiveEvent
+    from sedadapt.workflows.listen import Listener
 
 
 def listen(
     model: Annotated[Path, typer.Argument(help="A .tflite file.")],
-    source: Annotated[str | None, typer.Argument(metavar="[-]", help="Read PCM from standard input.")] = None,
+    source: Annotated[str | None, typer.Argument(metavar="[-]", help="Read audio from standard input.")] = None,
     device: Annotated[str | None, typer.Option(help="The microphone's number, or part of its name.")] = None,
     rate: Annotated[
         int | None, typer.Option("--rate", "--sample-rate", help="Of raw PCM, in Hz; by default, the detector's.")
     ] = None,
     channels: Annotated[int, typer.Option(help="Of raw PCM.")] = 1,
-    encoding: Annotated[str, typer.Option(help="Of raw PCM: s16le, s32le, f32le or u8.")] = "s16le",
+    encoding: Annotated[str, typer.Option(help="Of raw PCM: s16le, s24le, s32le, f32le, u8, alaw or mulaw.")] = "s16le",
     threshold: Thresholds = None,
     clips: Annotated[Path | None, typer.Option(help="A folder in which to save a WAV file of each event.")] = None,
+    mqtt: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST[:PORT]",
+            help="An MQTT broker through which Home Assistant gets a sensor for each class; mqtts://HOST for TLS. "
+            "The login comes from SEDADAPT_MQTT_USERNAME and SEDADAPT_MQTT_PASSWORD.",
+        ),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="This listener's in Home Assistant; by default, the host name.")
+    ] = None,
+    cooldown: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="How long a sensor stays on after an event; by default, 10.")
+    ] = None,
+    discovery_prefix: Annotated[str | None, typer.Option(help="Home Assistant's, if it has been changed.")] = None,
 ) -> None:
     """Find events in live audio. Shows meters on a terminal, and prints JSON Lines when piped."""
     thresholds = parsed(threshold)
+    given = {"name": name, "cooldown_seconds": cooldown, "discovery_prefix": discovery_prefix}
+    settings = {key: value for key, value in given.items() if value is not None}
+    if settings and mqtt is None:
+        raise InputError("--name, --cooldown and --discovery-prefix are for Home Assistant; add --mqtt HOST")
     with _meters() as on_scores:
         sedadapt.listen(
             model,
             source,
-            on_event=lambda event: print(_sentence(event) if on_scores else _json(event), flush=True),
+            on_event=lambda event: print(_sentence(event) if on_scores else json.dumps(event.as_dict()), flush=True),
             on_scores=on_scores,
             device=device,
             sample_rate=rate,
@@ -43,21 +64,8 @@ def listen(
             encoding=encoding,
             thresholds=thresholds,
             clips=clips,
+            mqtt=None if mqtt is None else sedadapt.HomeAssistant(mqtt, **settings),
         )
-
-
-def _json(event: "LiveEvent") -> str:
-    fields = {
-        "type": event.type,
-        "event_label": event.label,
-        "onset": round(event.onset_seconds, 6),
-        "offset": event.offset_seconds and round(event.offset_seconds, 6),
-        "confidence": round(event.confidence, 4),
-        "onset_time": event.onset_time.isoformat(timespec="milliseconds"),
-        "offset_time": event.offset_time and event.offset_time.isoformat(timespec="milliseconds"),
-        "clip": event.clip and str(event.clip),
-    }
-    return json.dumps({key: value for key, value in fields.items() if value is not None})
 
 
 def _sentence(event: "LiveEvent") -> str:

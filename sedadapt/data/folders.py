@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sedadapt.audio import find_audio, probe, stream_audio
+from sedadapt.audio import chosen_channel, find_audio, probe, stream_audio
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.label_search import LabelSearch
 from sedadapt.data.truth import truth_of
@@ -20,8 +20,9 @@ from sedadapt.label_options import USUAL, LabelOptions
 def file_recording(path: str | Path, name: str) -> Recording:
     """A file as a recording. Its header is read now, and its audio on demand."""
     path = Path(path)
-    info, stat = probe(path), path.stat()
-    blocks, fingerprint = partial(stream_audio, path.absolute()), f"{stat.st_size}:{stat.st_mtime_ns}"
+    info, stat, channel = probe(path), path.stat(), chosen_channel()
+    blocks = partial(stream_audio, path.absolute(), channel=channel)
+    fingerprint = f"{stat.st_size}:{stat.st_mtime_ns}" + f":{channel}" * bool(channel)
     return Recording(name, info.sample_rate, info.duration_seconds, blocks, fingerprint, seek=blocks)
 
 

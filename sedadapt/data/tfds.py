@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sedadapt.audio.channels import chosen_channel, require_channel, using_channel
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.memory import checksum, computed_recording
 from sedadapt.errors import InputError
@@ -68,6 +69,7 @@ def _prepared(spec: str, name: str, config: str | None) -> "DatasetBuilder":
 
     data_dir = Path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser().absolute()
     manual_dir = Path(os.environ.get("TFDS_MANUAL_DIR") or data_dir / "downloads/manual").expanduser()
+    require_channel(spec, chosen_channel(), 1)
     builder = _builder(spec, name, config, data_dir)
     if stale := hasattr(builder, "is_stale") and builder.is_stale(manual_dir):
         builder.data_path.rmtree()
@@ -76,7 +78,7 @@ def _prepared(spec: str, name: str, config: str | None) -> "DatasetBuilder":
         log.info("%s: preparing it in %s%s", spec, data_dir, ", as its files have changed" if stale else "")
         if not sys.stderr.isatty():
             tfds.disable_progress_bar()
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), using_channel(None):  # What is stored serves every later job.
             options = tfds.download.DownloadConfig(manual_dir=manual_dir, try_download_gcs=False)
             builder.download_and_prepare(download_config=options)
     if builder.info.file_format != tfds.core.FileFormat.TFRECORD:

@@ -4,16 +4,17 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TypeVar
 
+from sedadapt.audio import AUDIO_SUFFIXES
 from sedadapt.errors import InputError
 
 T = TypeVar("T")
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
-_AUDIO_SUFFIX = re.compile(r"\.(wave?|bwf|flac|mp3|ogg|oga|opus|m4a|mp4|aac|aif[fc]?|caf|w64|rf64|wma|webm|au)$", re.I)
+_AUDIO_SUFFIX = re.compile(rf"\.({'|'.join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES))})$", re.I)
 _LABEL_SUFFIX = re.compile(r"(\.Table\.\d+\.selections|\.BirdNET\.[a-z.]+|[._](selections|labels))?\.[^.]*$", re.I)
 
 
@@ -105,18 +106,6 @@ def files_for(names: Collection[str], suffix: str) -> dict[str, Path]:
     if clashes := [name for name, path in paths.items() if uses[str(path)] > 1]:
         raise InputError(f"these recordings would share a file: {listing(clashes)}")
     return paths
-
-
-def walk(folder: Path) -> Iterator[Path]:
-    """The files below a folder, without hidden ones."""
-    seen = set()
-    for here, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(here)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(here, name) for name in sorted(files) if not name.startswith("."))
 
 
 def _parts(name: str) -> tuple[str, ...]:

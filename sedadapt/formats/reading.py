@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from sedadapt.audio import walk
 from sedadapt.errors import InputError
 from sedadapt.events import Labels
 from sedadapt.formats.annotations import Annotations, Items
@@ -18,7 +19,7 @@ from sedadapt.formats.jams import read_jams
 from sedadapt.formats.jsonl import json_grid, json_values
 from sedadapt.formats.label_studio import is_task, read_label_studio, tasks_in
 from sedadapt.formats.locating import audio_finder
-from sedadapt.formats.names import listing, recording_of, walk
+from sedadapt.formats.names import listing, recording_of
 from sedadapt.formats.praat import read_textgrid
 from sedadapt.formats.raven import is_raven, read_raven
 from sedadapt.formats.sonic_visualiser import read_svl
@@ -99,8 +100,7 @@ def read_annotations(
 
 def find_label_files(folder: Path) -> list[Path]:
     """The files in a folder and below it whose suffix is that of a label file, sorted, without hidden ones."""
-    named = (path for path in walk(folder) if path.suffix.lower() in LABEL_SUFFIXES and not path.name.startswith("~$"))
-    return sorted(filter(Path.is_file, named))
+    return [path for path in walk(folder) if path.suffix.lower() in LABEL_SUFFIXES and not path.name.startswith("~$")]
 
 
 def read_label_files(

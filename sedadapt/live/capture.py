@@ -1,39 +1,70 @@
-"""Live audio: a microphone, or PCM on a pipe."""
+"""Live audio, from a microphone or a pipe, brought to one channel at a detector's rate as a file's is."""
 
-import io
+import logging
+import os
 import queue
-import wave
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, takewhile
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from sedadapt.audio import downmix, require_supported
+from sedadapt.audio import chosen_channel, open_audio, require_supported, watch_bandwidth
+from sedadapt.audio.channels import mono_blocks
+from sedadapt.audio.containers import SIGNATURE, SIGNATURE_BYTES
+from sedadapt.audio.pcm import ENCODINGS, Pcm
+from sedadapt.audio.pipes import Pipe
+from sedadapt.audio.samples import Block
 from sedadapt.errors import InputError
+from sedadapt.live.waiting import Waiter
 from sedadapt.quiet import silenced
 
-ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "u8": "u1"}
-LOST_AFTER_SECONDS = 5.0
+log = logging.getLogger(__name__)
+
+LOST_AFTER_SECONDS = 4.0
+MUTE_AFTER_SECONDS = 3
 
 _BLOCKS_PER_SECOND = 50
 _QUEUED_SECONDS = 20
-_WAV_ENCODINGS = {1: "u8", 2: "s16le", 4: "s32le"}
+_READ_BYTES = 1 << 16
+_STANDARD_INPUT = "standard input"
+# A sound server or an ALSA plugin offers dozens of channels and any rate, and hides the hardware's own.
+_VIRTUAL_CHANNELS, _USUAL_CHANNELS, _USUAL_RATE = 32, 2, 48_000
 
 
 @dataclass(frozen=True)
 class Capture:
-    """An open source. ``blocks`` yields mono float32 audio, and None where some was lost."""
+    """An open source: its audio as it arrives, and what ``kind`` of audio that has turned out to be."""
 
-    description: str
-    sample_rate: int
-    blocks: Iterator[np.ndarray | None]
+    name: str
+    blocks: Iterator[Block]
+    kind: Callable[[], str]
+
+    def heard(self, sample_rate: int) -> tuple[str, Iterator[np.ndarray]] | None:
+        """Wait for the first audio. Gives a description, and all of it as mono float32; or None if there is none."""
+        if not (first := next(self.blocks, None)):
+            return None
+        mono = mono_blocks(chain([first], self.blocks), sample_rate, self.name, chosen_channel())
+        mono = watch_bandwidth(_watch_zeros(mono, self.name, sample_rate), self.name, first.sample_rate, sample_rate)
+        return f"{self.name} ({self.kind()}, {first.sample_rate} Hz, channels: {len(first.samples)})", mono
 
 
 @contextmanager
-def microphone(device: str | None, sample_rate: int) -> Iterator[Capture]:
-    """Open a device, by number or part of its name, at ``sample_rate`` if it has that rate and at its own if not."""
+def microphone(
+    device: str | None, waiter: Waiter, *, sample_rate: int | None, least_rate: int, on_drop: Callable[[], object]
+) -> Iterator[Capture]:
+    """Open a device with all of its channels, so that no driver converts its audio.
+
+    Args:
+        device: Its number, or part of its name.
+        waiter: Does the waiting.
+        sample_rate: The rate to ask for in place of its own.
+        least_rate: Asked for if it is above the device's usual rate, and the device has it.
+        on_drop: Called where some audio was lost.
+    """
     try:
         with silenced():  # ALSA lists every device that it fails to find.
             import sounddevice
@@ -46,83 +77,78 @@ def microphone(device: str | None, sample_rate: int) -> Iterator[Capture]:
         nonlocal behind
         dropped, behind = behind or status.input_overflow, waiting.full()
         if not behind:
-            waiting.put_nowait((block[:, 0].copy(), dropped))
+            waiting.put_nowait((block.T.copy(), dropped))
 
-    def blocks() -> Iterator[np.ndarray | None]:
-        while True:
-            try:
-                block, dropped = waiting.get(timeout=LOST_AFTER_SECONDS)
-            except queue.Empty:
-                raise InputError(f"{info['name']}: the microphone was lost; it has stopped giving audio") from None
-            if dropped:
-                yield None
-            yield block
+    def blocks() -> Iterator[Block]:
+        try:
+            while item := waiter.wait(lambda: waiting.get(timeout=LOST_AFTER_SECONDS)):
+                samples, dropped = item
+                if dropped:
+                    on_drop()
+                yield Block(rate, samples)
+        except queue.Empty:
+            raise InputError(f"{info['name']}: the microphone was lost; it has stopped giving audio") from None
 
     chosen = int(device) if device and device.isdecimal() else device
     try:
         with silenced():
             info = sounddevice.query_devices(chosen, "input")
-            try:
-                sounddevice.check_input_settings(chosen, channels=1, samplerate=sample_rate)
-            except sounddevice.PortAudioError:
-                sample_rate = round(info["default_samplerate"])
+            rate, channels = round(info["default_samplerate"]), info["max_input_channels"]
+            if channels >= _VIRTUAL_CHANNELS and "(hw:" not in info["name"]:
+                rate, channels = _USUAL_RATE, min(channels, max(_USUAL_CHANNELS, chosen_channel() or 0))
+            with suppress(sounddevice.PortAudioError):
+                if least_rate > rate:
+                    sounddevice.check_input_settings(chosen, channels=channels, samplerate=least_rate)
+                    rate = least_rate
+            require_supported(info["name"], rate := sample_rate or rate, channels)
             stream = sounddevice.InputStream(
-                sample_rate, sample_rate // _BLOCKS_PER_SECOND, chosen, 1, "float32", callback=arrived
+                rate, rate // _BLOCKS_PER_SECOND, chosen, channels, "float32", callback=arrived
             )
             stream.start()
     except (sounddevice.PortAudioError, ValueError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"cannot open a microphone ({cause}); `python -m sounddevice` lists them") from error
     try:
-        yield Capture(f"{info['name']} at {sample_rate} Hz", sample_rate, blocks())
+        yield Capture(info["name"], blocks(), lambda: "microphone")
     finally:
         with silenced():
             stream.close()
 
 
-def pcm(pipe: BinaryIO, sample_rate: int, channels: int, encoding: str) -> Capture:
-    """Read interleaved samples until the pipe ends. A WAV header, as ``arecord`` writes, overrides the settings."""
-    if encoding not in ENCODINGS:
-        raise InputError(f"expected an encoding among {', '.join(ENCODINGS)}, got {encoding!r}")
-    if pipe.isatty():
+@contextmanager
+def piped(stream: BinaryIO, waiter: Waiter, raw: Pcm) -> Iterator[Capture]:
+    """Read a stream until it ends. Its bytes are taken as ``raw`` unless they are in the format of a file."""
+    if raw.encoding not in ENCODINGS:
+        raise InputError(f"expected an encoding among {', '.join(ENCODINGS)}, got {raw.encoding!r}")
+    require_supported(_STANDARD_INPUT, raw.sample_rate, raw.channels)
+    if stream.isatty():
         raise InputError("standard input is a terminal; pipe audio in, or leave out `-` to use the microphone")
-    if not (start := _read(pipe, 12)):
-        raise InputError("standard input: ended before any audio")
-    if start.startswith((b"fLaC", b"OggS", b"ID3\3", b"ID3\4", b"FORM", b"RF64", b"\x1aE\xdf\xa3")) or b"ftyp" in start:
-        raise InputError("standard input: expected raw PCM or WAV, got another format; use `sedadapt detect` on files")
-    if start.startswith(b"RIFF"):
-        (sample_rate, channels, encoding), start = _wav_header(pipe, start), b""
-    require_supported("standard input", sample_rate, channels)
-    dtype = np.dtype(ENCODINGS[encoding])
-    width = channels * dtype.itemsize
-
-    def blocks(data: bytes) -> Iterator[np.ndarray]:
-        size = width * (sample_rate // _BLOCKS_PER_SECOND)
-        while len(data := data + _read(pipe, size - len(data))) >= width:
-            yield downmix(np.frombuffer(data, dtype, len(data) // width * channels).reshape(-1, channels).T)
-            data = b""
-
-    return Capture(f"standard input: {encoding}, {sample_rate} Hz, channels: {channels}", sample_rate, blocks(start))
+    if path := _audio_file(stream):
+        with open_audio(path) as audio:
+            yield Capture(_STANDARD_INPUT, takewhile(lambda _: not waiter.stopped, audio.stored(0)), lambda: path.name)
+        return
+    read = getattr(stream, "read1", stream.read)
+    pipe = Pipe(_STANDARD_INPUT, lambda: waiter.wait(lambda: read(_READ_BYTES)), raw)
+    yield Capture(_STANDARD_INPUT, pipe.blocks(), lambda: pipe.kind)
 
 
-def _read(pipe: BinaryIO, size: int) -> bytes:
-    """So many bytes, or fewer at the end. An unbuffered pipe can give fewer at any time."""
-    data = b""
-    while len(data) < size and (more := pipe.read(size - len(data))):
-        data += more
-    return data
+def _audio_file(stream: BinaryIO) -> Path | None:
+    """The file behind ``< FILE``. What it says about its audio can lie at its end."""
+    with suppress(OSError):
+        path = Path(f"/dev/fd/{stream.fileno()}").readlink()
+        if path.is_file() and not stream.tell() and SIGNATURE.match(os.pread(stream.fileno(), SIGNATURE_BYTES, 0)):
+            return path
+    return None
 
 
-def _wav_header(pipe: BinaryIO, header: bytes) -> tuple[int, int, str]:
-    """Read up to the first sample. The sizes that a header on a pipe states mean nothing."""
-    while len(header) < 1 << 16 and (chunk := _read(pipe, 8)):
-        header += chunk
-        if chunk.startswith(b"data"):
+def _watch_zeros(blocks: Iterator[np.ndarray], name: str, sample_rate: int) -> Iterator[np.ndarray]:
+    """No working microphone gives exact zeros for long. A noise gate does, so this is said only once."""
+    zeros = heard = 0
+    for block in blocks:
+        yield block
+        zeros, heard = 0 if block.any() else zeros + len(block), heard + len(block)
+        if zeros >= MUTE_AFTER_SECONDS * sample_rate:
             break
-        size = min(int.from_bytes(chunk[4:], "little"), 1 << 16)
-        header += _read(pipe, size + size % 2)
-    try:
-        with wave.open(io.BytesIO(b"RIFF\xff\xff\xff\x7f" + header[8:])) as wav:
-            return wav.getframerate(), wav.getnchannels(), _WAV_ENCODINGS[wav.getsampwidth()]
-    except (wave.Error, EOFError, KeyError):
-        raise InputError("standard input: expected plain 8, 16 or 32-bit WAV; send raw PCM with --rate") from None
+    if zeros >= min(heard, MUTE_AFTER_SECONDS * sample_rate):
+        log.warning("%s: gives only zeros; is it muted, or the wrong device or channel?", name)
+    yield from blocks

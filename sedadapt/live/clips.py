@@ -1,25 +1,19 @@
 """Saving the audio around each event of a live stream."""
 
-import itertools
 import logging
 import os
-import re
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
-from sedadapt.audio import write_wav
 from sedadapt.errors import OutputError
 from sedadapt.events import Event
-from sedadapt.outputs import new_file
+from sedadapt.formats.clips import BEFORE_SECONDS, LONGEST_SECONDS, save_clip
 from sedadapt.runtime.loop import Onset
 from sedadapt.runtime.spec import Spec
 
 log = logging.getLogger(__name__)
-
-BEFORE_SECONDS = 1
-LONGEST_SECONDS = 60
 
 
 class ClipSaver:
@@ -54,14 +48,9 @@ class ClipSaver:
         first, pieces = self._clips.pop(event.label)
         last = timing.samples(event.offset_seconds + timing.seconds(self._spec.delay_frames))
         audio = np.concatenate(pieces)[: min(last - first, timing.samples(LONGEST_SECONDS))]
-        label = re.sub(r"[^\w-]", "_", event.label)[:40]
-        stem = f"{onset_time.astimezone(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + f"Z_{label}"
-        paths = (self._folder / f"{stem}{f'_{copy}' if copy > 1 else ''}.wav" for copy in itertools.count(1))
+        name = f"{onset_time.astimezone(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + "Z"
         try:
-            path = next(itertools.filterfalse(os.path.lexists, paths))
-            with new_file(path) as file:
-                write_wav(file, audio, timing.sample_rate)
+            return save_clip(self._folder, event.label, name, audio, timing.sample_rate)
         except (OutputError, OSError) as error:
             log.warning("a clip was not saved: %s", error)
             return None
-        return path

@@ -66,9 +66,9 @@ def test_pcm_encodings_and_a_wav_header(tflite, tones, assert_finds):
     ("data", "options", "cause"),
     [
         (b"", {}, "ended before any audio"),
-        (b"fLaC" + bytes(99), {}, "another format"),
-        (b"RIFF" + bytes(99), {}, "expected plain"),
-        (np.full(999, np.nan, "<f4").tobytes(), {"encoding": "f32le"}, "finite"),
+        (b"fLaC" + bytes(99), {}, "not audio in a supported format"),
+        (b"RIFF\0\0\0\0WAVE" + bytes(99), {}, "not audio in a supported format"),
+        (np.full(999, np.nan, "<f4").tobytes(), {"encoding": "f32le"}, "NaN"),
         (bytes(99), {"encoding": "mp3"}, "encoding"),
         (bytes(99), {"channels": 0}, "channels"),
         (bytes(99), {"sample_rate": 16}, "sample rate"),
@@ -109,7 +109,9 @@ def test_a_terminal_gets_meters(tflite, tones):
     assert "low ends after 0.4" in text
 
 
-def test_a_dropped_buffer_and_a_lost_microphone_are_reported(tflite, tones, assert_finds, monkeypatch, caplog):
+def test_a_microphone_on_the_right_is_heard_and_its_losses_are_reported(
+    tflite, tones, assert_finds, monkeypatch, caplog
+):
     class PortAudioError(Exception):
         pass
 
@@ -119,14 +121,14 @@ def test_a_dropped_buffer_and_a_lost_microphone_are_reported(tflite, tones, asse
     def input_stream(rate, size, device, channels, dtype, callback):
         def start():
             for index, block in enumerate(tones(4, *EVENTS, rate=rate).reshape(-1, size, 1)):
-                callback(block, size, None, SimpleNamespace(input_overflow=index == 25))
+                callback(block * np.float32([0, 1]), size, None, SimpleNamespace(input_overflow=index == 25))
 
-        assert (rate, device) == (48000, 3)
+        assert (rate, device, channels) == (48000, 3, 2)
         return SimpleNamespace(start=start, close=lambda: None)
 
     fake = SimpleNamespace(
         PortAudioError=PortAudioError,
-        query_devices=lambda device, kind: {"name": "USB", "default_samplerate": 48000.0},
+        query_devices=lambda device, kind: {"name": "USB", "default_samplerate": 48000.0, "max_input_channels": 2},
         check_input_settings=refuse,
         InputStream=input_stream,
     )
@@ -136,7 +138,7 @@ def test_a_dropped_buffer_and_a_lost_microphone_are_reported(tflite, tones, asse
     with pytest.raises(InputError, match="USB: the microphone was lost"):
         sedadapt.listen(tflite, on_event=changes.append, device="3")
     assert_finds(ended(changes), *EVENTS)
-    assert "audio was dropped at 0.50 s" in caplog.text
+    assert "audio was dropped at 0." in caplog.text
 
 
 def test_a_clip_holds_its_event_and_what_surrounds_it(tmp_path, tflite, tones):

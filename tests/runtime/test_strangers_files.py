@@ -65,7 +65,7 @@ def test_a_class_name_cannot_steer_a_clip(tmp_path, edited, tones):
     listener = sedadapt.Listener(edited(classes=names), clips=tmp_path / "a/b/clips")
     ends = [event for event in listener.feed(tones(3, (1, 2, "low"), (1, 2, "high"))) if event.type == "end"]
     assert sorted(event.label for event in ends) == sorted(names)
-    assert {event.clip for event in ends} == set(tmp_path.rglob("*.wav")) == set((tmp_path / "a/b/clips").iterdir())
+    assert {event.clip for event in ends} == set(tmp_path.rglob("*.wav")) == set(tmp_path.glob("a/b/clips/*/*"))
 
 
 def test_a_class_name_stays_text_in_a_table(tmp_path, edited, tones):

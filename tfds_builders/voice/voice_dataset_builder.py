@@ -2,8 +2,8 @@
 
 import re
 
+from sedadapt.audio import walk
 from sedadapt.errors import InputError
-from sedadapt.formats.names import walk
 from tfds_builders.archives import ARCHIVE_SUFFIXES
 from tfds_builders.base import Example, SedBuilder, configs, file_example
 from tfds_builders.sources import Archive, Files, Sources, read_names

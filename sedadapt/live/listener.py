@@ -1,10 +1,9 @@
 """Events from live audio that the caller supplies."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import soxr
@@ -13,8 +12,8 @@ from sedadapt.audio import MAX_AMPLITUDE, from_pcm16, require_supported
 from sedadapt.errors import InputError
 from sedadapt.live.clips import ClipSaver
 from sedadapt.live.clock import WallClock
+from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.loop import Onset, Stream, Update
-from sedadapt.workflows.inputs import Model, engine_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,30 +32,31 @@ class LiveEvent:
     offset_time: datetime | None = None
     clip: Path | None = None
 
+    def as_dict(self) -> dict[str, Any]:
+        """What is known so far, as JSON values."""
+        fields = {
+            "type": self.type,
+            "event_label": self.label,
+            "onset": round(self.onset_seconds, 6),
+            "offset": self.offset_seconds and round(self.offset_seconds, 6),
+            "confidence": round(self.confidence, 4),
+            "onset_time": self.onset_time.isoformat(timespec="milliseconds"),
+            "offset_time": self.offset_time and self.offset_time.isoformat(timespec="milliseconds"),
+            "clip": self.clip and str(self.clip),
+        }
+        return {key: value for key, value in fields.items() if value is not None}
 
-class Listener:
-    """Finds events in audio that arrives in pieces of any size. They are those that ``detect`` finds in a file.
 
-    Args:
-        model: A ``.tflite``, a model folder or a detector.
-        sample_rate: That of the audio; by default, the detector's.
-        thresholds: From 0 to 1, by class, in place of the detector's own.
-        clips: A folder in which to save a WAV file of each event.
+class EngineListener:
+    """Runs a detector on audio at ``sample_rate`` that arrives in pieces, and can save ``clips`` of its events.
 
     Attributes:
         spec: The detector's classes, thresholds and timing.
         scores: Each class's highest score among the frames that were last decided.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        *,
-        sample_rate: int | None = None,
-        thresholds: Mapping[str, float] | None = None,
-        clips: str | Path | None = None,
-    ) -> None:
-        self._stream = Stream(engine_of(model, thresholds))
+    def __init__(self, engine: Engine, *, sample_rate: int | None = None, clips: str | Path | None = None) -> None:
+        self._stream = Stream(engine)
         self.spec = self._stream.spec
         self.scores = dict.fromkeys(self.spec.classes, 0.0)
         self._rate = self.spec.sample_rate if sample_rate is None else sample_rate

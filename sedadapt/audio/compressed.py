@@ -1,0 +1,165 @@
+"""A file that FFmpeg decodes, with its true length and timeline."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from sedadapt.audio.damage import DamageError, bare_frames, strict_frames
+from sedadapt.audio.decoding import TIMED, timed_blocks, timeline_of
+from sedadapt.audio.ffmpeg import first_track, kind_of, naming, open_container
+from sedadapt.audio.lengths import flac_ends_as_stated, mp3_states_length, ogg_states_length
+from sedadapt.audio.limits import require_fillable
+from sedadapt.audio.notices import notice
+from sedadapt.audio.samples import BLOCK_SAMPLES, Block, silence
+from sedadapt.errors import InputError
+
+_COUNTED = frozenset({"mov", "wav", "w64", "aiff", "caf", "au", "wv", "ape", "tta", "tak", "nistsphere"})
+"""The formats whose header counts the samples. For most others, FFmpeg guesses a length."""
+
+_CODEC_SETTLING_SECONDS = 1
+_LENGTH_TOLERANCE_SECONDS = 0.25
+_FRAMING_BYTES = 512
+
+
+class Compressed:
+    """The first sound track of an open file, which can be read once.
+
+    Attributes:
+        stated_seconds: Its length, if that is known without reading it through.
+    """
+
+    def __init__(self, path: Path, file: BinaryIO, container: InputContainer, *, sized: bool = True) -> None:
+        self._path, self._file, self._container = path, file, container
+        self._stream = stream = first_track(path, container)
+        self.kind, self.sample_rate = kind_of(container), stream.codec_context.sample_rate
+        self.channels = stream.codec_context.channels
+        self.metadata = {key.lower(): value for key, value in (stream.metadata | container.metadata).items()}
+        self._tick = float(stream.time_base or 0)
+        self._timeline = timeline_of(stream)
+        self._late_seconds = (stream.start_time or 0) * self._tick - self._timeline.origin_seconds
+        self._silent_seconds, self._unread_bytes = 0.0, 0
+        self._seekable = self.kind != "ogg" or ogg_states_length(path, file)
+        self.stated_seconds = self._stated_seconds() if sized else None
+        if len(container.streams.audio) > 1:
+            notice(path, "has %d sound tracks; the first is read", len(container.streams.audio))
+
+    @property
+    def seconds(self) -> float:
+        return self._measured[0] if self.stated_seconds is None else self.stated_seconds
+
+    def blocks(self, start_seconds: float) -> Iterator[Block]:
+        timeline = self._timeline
+        try:
+            with naming(self._path):
+                sought = self._seek(start_seconds - _CODEC_SETTLING_SECONDS)
+                frames = self._frames()
+                if sought and (first := next(frames, None)):
+                    frames = chain([first], frames)
+                    timeline.seconds = (first.pts or 0) * self._tick - timeline.origin_seconds
+                    length = round((timeline.seconds - start_seconds) * first.sample_rate)
+                    yield from silence(first.sample_rate, first.layout.nb_channels, length)
+                elif sought:
+                    timeline.seconds = start_seconds
+                early_seconds = start_seconds - timeline.seconds
+                tick = self._tick if self.kind in TIMED else 0
+                blocks = timed_blocks(
+                    frames, timeline, tick_seconds=tick, least_samples=BLOCK_SAMPLES, on_gap=self._gap
+                )
+                yield from _without(early_seconds, blocks)
+        except DamageError:
+            raise InputError(f"{self._path}: is damaged: audio is lost after {timeline.seconds:.1f} s") from None
+        if timeline.seconds < (least := self._least_seconds()) - _LENGTH_TOLERANCE_SECONDS:
+            found = timeline.seconds
+            raise InputError(f"{self._path}: is truncated: expected {least:.1f} s of audio, found {found:.1f} s")
+
+    def _stated_seconds(self) -> float | None:
+        if not (seconds := float((self._stream.duration or 0) * (self._stream.time_base or 0))):
+            return None
+        if self.kind == "flac" and not flac_ends_as_stated(self._file):
+            found, closed = self._measured
+            # One maker's recorders state twice the length.
+            if abs(found - seconds) > _LENGTH_TOLERANCE_SECONDS and (closed or found > seconds or 2 * found == seconds):
+                notice(
+                    self._path, "its header states %.1f s of audio, and it holds %.1f s; all is read", seconds, found
+                )
+                return found
+        if self.kind == "mp3":
+            return seconds if mp3_states_length(self._file) else None
+        counted = self.kind in _COUNTED or (self.kind in ("flac", "ogg") and self._seekable)
+        return seconds + self._late_seconds if counted else None
+
+    def _least_seconds(self) -> float:
+        """What the file is sure to hold unless it was cut. Matroska states this in more ways than one."""
+        if self.kind != "matroska":
+            return self.stated_seconds or 0
+        seconds = (self._container.duration or 0) / av.time_base
+        if len(self._container.streams) > 1:
+            own = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", self._stream.metadata.get("DURATION", ""))
+            seconds = min(seconds, int(own[1]) * 3600 + int(own[2]) * 60 + float(own[3])) if own else 0
+        return seconds - self._timeline.origin_seconds
+
+    @cached_property
+    def _measured(self) -> tuple[float, bool]:
+        """The length of the packets, and whether the last is a short one, as an encoder writes when it finishes."""
+        options = {"ignore_length": "1"} if self.kind == "wav" else {}
+        with open_container(self._path, **options) as container, naming(self._path):
+            stream = first_track(self._path, container)
+            timeline, timed, first, last, silent_seconds = timeline_of(stream), self.kind in TIMED, 0, 0, 0.0
+            for packet in container.demux(stream):
+                if timed and packet.pts is not None and (gap := timeline.gap_before(packet.pts * self._tick)):
+                    require_fillable(self._path, silent_seconds := silent_seconds + gap)
+                    timeline.seconds += gap
+                if packet.duration:
+                    first, last = first or packet.duration, packet.duration
+                    timeline.seconds += last * self._tick
+        return round(timeline.seconds * self.sample_rate) / self.sample_rate, last < first
+
+    def _seek(self, seconds: float) -> bool:
+        """Go to a packet at or before a time, and say whether that was done. Some files can only be read through."""
+        if seconds > self._late_seconds and self._tick and self._seekable:
+            with suppress(av.FFmpegError):
+                self._container.seek(int((seconds + self._timeline.origin_seconds) / self._tick), stream=self._stream)
+                return True
+        return False
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        if self.kind in ("mp3", "aac"):
+            packets = self._container.demux(self._stream)
+            return bare_frames(self._path, self._file, packets, sized=self.stated_seconds is not None)
+        return strict_frames(
+            self._tallied() if self.kind in ("ogg", "matroska") else self._container.demux(self._stream)
+        )
+
+    def _tallied(self) -> Iterator[av.Packet]:
+        """The track's packets. These formats skip damage without a word, so count the bytes that no packet holds."""
+        place = held = 0
+        for packet in self._container.demux():
+            if (start := packet.pos) is not None and start > place:
+                self._unread_bytes = max(self._unread_bytes // 2, start - place - held) if place else 0
+                place, held = start, 0
+            held += packet.size
+            if packet.stream.index == self._stream.index:
+                yield packet
+
+    def _gap(self, seconds: float) -> None:
+        if self.kind in ("flac", "wv") or self._unread_bytes > _FRAMING_BYTES:
+            raise DamageError
+        self._silent_seconds += seconds
+        require_fillable(self._path, self._silent_seconds)
+        text = "has no audio for %.1f s from %.1f s, by its timestamps; any such gap is read as silence"
+        notice(self._path, text, seconds, self._timeline.seconds)
+
+
+def _without(seconds: float, blocks: Iterable[Block]) -> Iterator[Block]:
+    """The blocks without their first so many seconds."""
+    for rate, samples in blocks:
+        if (first := max(round(seconds * rate), 0)) < samples.shape[1]:
+            yield Block(rate, samples[:, first:])
+        seconds -= samples.shape[1] / rate

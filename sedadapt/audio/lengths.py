@@ -1,0 +1,63 @@
+"""Holding the headers of compressed files against their bytes, which FFmpeg does not do."""
+
+import os
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+from sedadapt.errors import InputError
+
+_TAIL_BYTES = 1 << 16
+_ID3V1_BYTES = 128
+_TAG = re.compile(rb"ID3[\2-\4]\0.(?P<id3>[\0-\x7f]{4})|APETAGEX....(?P<ape>....)|TAG", re.DOTALL)
+_XING = re.compile(rb"(?:Xing|Info)\0\0\0[\3\7\13\17]....(....)|VBRI......(....)", re.DOTALL)
+
+
+def end_of_tags(file: BinaryIO, place: int) -> int:
+    """Where the ID3 and APE tags that start at a place end, with any padding before them; that place if none does."""
+    while True:
+        file.seek(place)
+        data = file.read(4096)
+        if not (tag := _TAG.match(data, len(data) - len(data.lstrip(b"\0")))):
+            return place
+        if tag["id3"]:
+            size = 10 + sum(byte << 7 * index for index, byte in enumerate(tag["id3"][::-1]))
+        else:
+            size = 32 + int.from_bytes(tag["ape"], "little") if tag["ape"] else _ID3V1_BYTES
+        place += tag.start() + size
+
+
+def mp3_states_length(file: BinaryIO) -> bool:
+    """Whether its first frame has a length, and no more audio follows than that frame counts."""
+    start = file.seek(end_of_tags(file, 0))
+    if not (xing := _XING.search(file.read(4096))):
+        return False
+    return end_of_tags(file, start + int.from_bytes(xing[1] or xing[2])) >= file.seek(0, os.SEEK_END) - _ID3V1_BYTES
+
+
+def flac_ends_as_stated(file: BinaryIO) -> bool:
+    """Whether the frame that its header makes the last one lies at its end. Frames are numbered in UTF-8."""
+    file.seek(end_of_tags(file, 0) + 8)
+    info = file.read(18)
+    frame_samples, frame_bytes = int.from_bytes(info[2:4]), int.from_bytes(info[7:10])
+    last = (int.from_bytes(info[13:18]) % (1 << 36) - 1) // max(frame_samples, 1)
+    if not 0 <= last < 0x110000:
+        return False
+    number = re.escape(chr(last).encode(errors="surrogatepass"))
+    return bool(re.search(rb"(?s)\xff\xf8.." + number, _tail(file, (frame_bytes or _TAIL_BYTES) + _ID3V1_BYTES)))
+
+
+def ogg_states_length(path: Path, file: BinaryIO) -> bool:
+    """Its last page has its length, unless it is a chain of streams. That page must be whole."""
+    file.seek(14)
+    serial = file.read(4)
+    _, found, page = _tail(file, _TAIL_BYTES).rpartition(b"OggS")
+    segments = int.from_bytes(page[22:23])
+    if found and len(page) < 23 + segments + sum(page[23:][:segments]):
+        raise InputError(f"{path}: is truncated: it ends within a page")
+    return page[10:14] == serial
+
+
+def _tail(file: BinaryIO, size: int) -> bytes:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+    return file.read()
