@@ -6,11 +6,14 @@ from typing import Annotated
 import typer
 
 import sedadapt
+from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable, progress_bars
 from sedadapt.cli.training import AdaptSteps, Arch, FrameRate, MaxHz, MinHz, SampleRate, Steps
 from sedadapt.errors import InputError
+from sedadapt.label_options import USUAL, LabelOptions
 
 
+@reads_labels
 def benchmark(
     domains: Annotated[
         list[str],
@@ -50,6 +53,7 @@ def benchmark(
     frame_rate: FrameRate = None,
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Compare methods on pairs of labelled domains.
 
@@ -79,6 +83,7 @@ def benchmark(
             adapt_steps=adapt_steps,
             target_trained=target_trained,
             cache=cache,
+            label_options=label_options,
             progress=progress,
         )
     print("\nClass-mean F1 on 100 ms segments of the target:\n")

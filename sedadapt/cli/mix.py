@@ -6,11 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import sedadapt
+from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable, progress_bars
+from sedadapt.label_options import USUAL, LabelOptions
 
 
+@reads_labels
 def mix(
-    clips: Annotated[Path, Argument(help="A folder of class folders of clips, or TUT Rare Sound Events.")],
+    clips: Annotated[Path, Argument(help="A folder of class folders of clips, a labelled folder, or TUT Rare.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the soundscapes and their labels.")],
     backgrounds: Annotated[
         Path | None,
@@ -28,6 +31,7 @@ def mix(
     ] = None,
     sample_rate: Annotated[int | None, Option(metavar="HZ", help="By default, the median rate of the clips.")] = None,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same files.")] = 0,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Mix clips and backgrounds into labelled soundscapes.
 
@@ -47,6 +51,7 @@ def mix(
             device=device,
             sample_rate=sample_rate,
             seed=seed,
+            label_options=label_options,
             progress=progress,
         )
     for split in result.splits:

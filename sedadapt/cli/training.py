@@ -3,14 +3,17 @@
 TensorFlow takes seconds to load, so each command first opens what it can without it, and refuses bad paths and labels.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import sedadapt
+from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable, progress_bars
 from sedadapt.errors import InputError
+from sedadapt.label_options import USUAL, LabelOptions
 
 if TYPE_CHECKING:
     from sedadapt.models.detector import Detector
@@ -85,6 +88,7 @@ def demo(
     print("Open report.html to see what changed. For your own audio, see: sedadapt run --help")
 
 
+@reads_labels
 def run(
     source: Source,
     target: Target,
@@ -101,12 +105,13 @@ def run(
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
     report_audio: Annotated[bool, typer.Option(help="Put excerpts of the target's audio in report.html.")] = True,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Train, adapt and export: a detector for the target.
 
     Writes model/, saved_model/, detector.tflite and report.html. After an interruption, the same command resumes.
     """
-    domains = _opened(out, source=source, validation=validation, target=target)
+    domains = _opened(out, label_options, source=source, validation=validation, target=target)
     strategy = sedadapt.find_strategy()
     chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
     with progress_bars() as progress:
@@ -118,6 +123,7 @@ def run(
             steps=steps,
             adapt_steps=adapt_steps,
             report_audio=report_audio,
+            label_options=label_options,
             seed=seed,
             strategy=strategy,
             log_dir=log_dir,
@@ -132,6 +138,7 @@ def run(
             print("It holds excerpts of the target's audio, so share it with care; --no-report-audio leaves them out.")
 
 
+@reads_labels
 def train(
     data: Annotated[str, typer.Argument(metavar="DATA", help=_LABELLED)],
     out: ModelOut,
@@ -144,12 +151,13 @@ def train(
     frame_rate: FrameRate = None,
     min_hz: MinHz = None,
     max_hz: MaxHz = None,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Train a detector on labelled audio.
 
     Next, adapt or export it. After an interruption, the same command resumes.
     """
-    domains = _opened(out, data=data, validation=validation)
+    domains = _opened(out, label_options, data=data, validation=validation)
     strategy = sedadapt.find_strategy()
     chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
     with progress_bars() as progress:
@@ -158,6 +166,7 @@ def train(
             out=out,
             arch=chosen,
             steps=steps,
+            label_options=label_options,
             seed=seed,
             strategy=strategy,
             log_dir=log_dir,
@@ -167,6 +176,7 @@ def train(
     _print_files(out)
 
 
+@reads_labels
 def adapt(
     model: Annotated[Path, typer.Argument(help="A model folder from train, or model/ from run.")],
     source: Source,
@@ -176,6 +186,9 @@ def adapt(
     target_labels: Annotated[
         str | None, typer.Option(metavar="DATA", help="A few labelled target clips, such as review writes.")
     ] = None,
+    target_checked: Annotated[
+        str | None, typer.Option(metavar="WHAT", help="As --checked, for --target-labels.")
+    ] = None,
     rename: Annotated[
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class. Can be repeated.")
     ] = None,
@@ -184,6 +197,7 @@ def adapt(
     steps: AdaptSteps = None,
     seed: Seed = 0,
     log_dir: LogDir = None,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Adapt a detector to unlabelled target audio.
 
@@ -193,17 +207,27 @@ def adapt(
 
     require_model_folder(model)
     renamed = dict(map(_renaming, rename or []))
-    domains = _opened(out, source=source, validation=validation, target=target, target_labels=target_labels)
+    domains = _opened(
+        out,
+        label_options,
+        source=source,
+        validation=validation,
+        target=target,
+        target_labels=target_labels,
+        target_checked=target_checked,
+    )
     strategy = sedadapt.find_strategy()
     with progress_bars() as progress:
         detector = sedadapt.adapt(
             model,
             **domains,
             out=out,
+            target_checked=target_checked,
             rename=renamed,
             ignore=ignore or (),
             method=method,
             steps=steps,
+            label_options=label_options,
             seed=seed,
             strategy=strategy,
             log_dir=log_dir,
@@ -213,12 +237,17 @@ def adapt(
     _print_files(out)
 
 
-def _opened(out: Path, **given: str | None) -> "dict[str, Data | None]":
+def _opened(
+    out: Path, options: LabelOptions = USUAL, *, target_checked: str | None = None, **given: str | None
+) -> "dict[str, Data | None]":
     from sedadapt.outputs import require_new
     from sedadapt.workflows.inputs import opened
 
     require_new(out)
-    return {name: opened(data, labels=name != "target") for name, data in given.items()}
+    if given.get("validation") or given.get("target_labels"):
+        options = options.for_several()
+    own = {"target_labels": replace(options, checked=target_checked)}
+    return {name: opened(data, labels=name != "target", options=own.get(name, options)) for name, data in given.items()}
 
 
 def _renaming(text: str) -> tuple[str, str]:

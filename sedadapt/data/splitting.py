@@ -2,8 +2,9 @@
 
 import logging
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +24,17 @@ TRAINING_SHARES = {"train": 0.8, "validation": 0.2}
 _MOST_SET_ASIDE = 0.4
 _PARTS = 5
 _DURATION = None  # Balanced as if it were one more class.
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The times at which a recording is cut, and the numbers, from 0, of the parts that are held out of training."""
+
+    cuts: tuple[float, ...]
+    held_out: tuple[int, ...]
+
+
+WHOLE = Parts((), (0,))
 
 
 def split_groups(groups: Mapping[str, Mapping], shares: Mapping[str, float], *, seed: int) -> dict[str, str]:
@@ -70,26 +82,38 @@ def split_recordings(domain: LabelledDomain, shares: Mapping[str, float], *, see
     return {split: domain.only({name for name, home in homes.items() if home == split}) for split in shares}
 
 
-def set_aside(domain: LabelledDomain, *, seed: int) -> tuple[LabelledDomain, LabelledDomain]:
-    """Divide a domain into training data and about a fifth for validation.
+def parts_to_set_aside(domain: LabelledDomain, *, seed: int) -> dict[str, Parts]:
+    """About a fifth of a domain for validation, by the names of the recordings that give some.
 
     Recordings stay whole, unless that leaves a class out of validation or takes far more than a fifth.
     """
     if not (counts := domain.examples()):
         raise InputError(f"{domain.name}: its labels hold no events")
-    training, validation = split_recordings(domain, TRAINING_SHARES, seed=seed).values()
+    validation = split_recordings(domain, TRAINING_SHARES, seed=seed)["validation"]
     missing = {label for label in counts.keys() - validation.examples().keys() if counts[label] > 1}
     to_cut = {name for name in domain.labels if missing & domain.examples(name).keys()}
     seconds = validation.unlabelled().duration_seconds
     if not validation.examples() or seconds > _MOST_SET_ASIDE * domain.unlabelled().duration_seconds:
         to_cut = set(domain.labels)
-    if to_cut:
-        training, validation = split_recordings(_in_parts(domain, to_cut), TRAINING_SHARES, seed=seed).values()
+    cuts = {each.name: _cuts(each, own, domain.marks.get(each.name, [])) for each, own in domain if each.name in to_cut}
+    parts, origins = _in_parts(domain, cuts)
+    if cuts:
+        validation = split_recordings(parts, TRAINING_SHARES, seed=seed)["validation"]
     if not validation.examples():
         raise InputError(f"{domain.name}: has too few events to set some aside; add more, or give validation data")
     if unchecked := sorted(counts.keys() - validation.examples().keys()):
         logger.warning("%s: too few events to set aside for validation: %s", domain.name, ", ".join(unchecked))
-    return training, validation
+    numbers = defaultdict(list)
+    for name, number in map(origins.__getitem__, validation.labels):
+        numbers[name].append(number)
+    return {name: Parts(cuts.get(name, ()), tuple(own)) for name, own in numbers.items()}
+
+
+def divided(domain: LabelledDomain, aside: Mapping[str, Parts]) -> tuple[LabelledDomain, LabelledDomain]:
+    """Training and validation data, given the parts to set aside by recording name."""
+    parts, origins = _in_parts(domain, {name: each.cuts for name, each in aside.items()})
+    held_out = {part for part, (name, number) in origins.items() if name in aside and number in aside[name].held_out}
+    return parts.only(origins.keys() - held_out), parts.only(held_out)
 
 
 def events_between(events: list[Event], start: float, end: float) -> list[Event]:
@@ -115,21 +139,24 @@ def marks_between(marks: list[Mark], start: float, end: float) -> list[Mark]:
     ]
 
 
-def _in_parts(domain: LabelledDomain, names: Collection[str]) -> LabelledDomain:
-    """The domain with the recordings of these names cut into parts."""
-    recordings, labels, marks = [], {}, {}
+def _in_parts(
+    domain: LabelledDomain, cuts: Mapping[str, tuple[float, ...]]
+) -> tuple[LabelledDomain, dict[str, tuple[str, int]]]:
+    """The domain with recordings cut at these times, and for each part, its recording's name and its number."""
+    recordings, labels, marks, origins = [], {}, {}, {}
     for whole, events in domain:
         own = domain.marks.get(whole.name, [])
-        edges = _edges(whole, events, own) if whole.name in names else [0, math.inf]
-        for start, end in pairwise(edges):
+        edges = [0, *(time for time in cuts.get(whole.name, ()) if time < whole.duration_seconds), math.inf]
+        for number, (start, end) in enumerate(pairwise(edges)):
             recordings.append(part := excerpt(whole, start, min(end, whole.duration_seconds)) if edges[2:] else whole)
+            origins[part.name] = whole.name, number
             labels[part.name] = events_between(events, start, end)
             if inside := marks_between(own, start, end):
                 marks[part.name] = inside
-    return LabelledDomain(domain.name, tuple(recordings), labels, marks)
+    return LabelledDomain(domain.name, tuple(recordings), labels, marks), origins
 
 
-def _edges(recording: Recording, events: list[Event], marks: list[Mark]) -> list[float]:
+def _cuts(recording: Recording, events: list[Event], marks: list[Mark]) -> tuple[float, ...]:
     """Where to cut a recording into parts that are about equal in what is known of them.
 
     A cut is between events where there is a pause nearby, and never in a tagged stretch.
@@ -150,4 +177,4 @@ def _edges(recording: Recording, events: list[Event], marks: list[Mark]) -> list
         nearest = min((min(max(ideal, start), end) for start, end in pauses), key=lambda time: abs(time - ideal))
         tagged = any(start < ideal < end for start, end in tags)
         cuts.add(nearest if tagged or abs(nearest - ideal) < 0.45 * step else ideal)
-    return [0, *sorted(time for time in cuts if 0 < time < recording.duration_seconds), math.inf]
+    return tuple(sorted(time for time in cuts if 0 < time < recording.duration_seconds))

@@ -5,16 +5,21 @@ import math
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from sedadapt.audio import AudioInfo, find_audio, probe, read_audio
+from sedadapt.data.domain import LabelledDomain
+from sedadapt.data.folders import has_labels, labelled_folder
 from sedadapt.data.memory import Spool
 from sedadapt.data.splitting import split_groups
 from sedadapt.errors import InputError
+from sedadapt.events import Event, Mark
+from sedadapt.formats.annotations import span_of
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.mixing.mixer import Clip
 from sedadapt.progress import Progress, no_progress
 
@@ -22,6 +27,8 @@ logger = logging.getLogger(__name__)
 
 BACKGROUND_FOLDERS = ("background", "backgrounds", "background_noise", "noise", "silence")
 MAX_CLIP_FILE_SECONDS = 1_800
+LONGEST_EVENT_SECONDS = 6
+"""A longer stretch that trimming leaves is a tag. Collections of single events have clips of up to 5 s."""
 
 _NOT_CLASSES = {"audio", "wav", "wavs", "clips", "recordings", "data", "events", "validation", "test", "unlabelled"}
 _FRAME_SECONDS = 0.01
@@ -38,11 +45,12 @@ _SOURCE_NAMES = (
 
 @dataclass(frozen=True)
 class ClipFolder:
-    """The audio files in a folder's class folders, and those in its background folders."""
+    """A folder's audio files, those in its background folders, and its ``labels`` if its folders are not classes."""
 
     root: Path
     files: dict[Path, AudioInfo]
     backgrounds: list[Path]
+    labels: LabelledDomain | None = None
 
     @property
     def sample_rate(self) -> int:
@@ -50,23 +58,22 @@ class ClipFolder:
         return statistics.median_high(info.sample_rate for info in self.files.values())
 
 
-def find_clips(folder: Path) -> ClipFolder:
-    """Look through a folder of class folders, or through TUT Rare Sound Events at any depth."""
+def find_clips(folder: Path, options: LabelOptions = USUAL) -> ClipFolder:
+    """Look through a folder of class folders, a labelled folder, or TUT Rare Sound Events at any depth."""
     paths = find_audio(folder)
     if rare := [path for path in paths if path.parent.parent.name == "events" and _sidecar(path).is_file()]:
         folder = rare[0].parent.parent
         paths = [path for path in paths if path.is_relative_to(folder)]
+    elif paths and has_labels(folder, options):
+        labels = labelled_folder(folder, replace(options, checked=options.checked or "all"))  # Only events are used.
+        return ClipFolder(folder, _probed(folder / name for name in labels.labels), [], labels)
     if loose := [path for path in paths if path.parent == folder]:
         raise InputError(f"{loose[0]}: expected clips in a folder per class, such as {folder / 'dog' / loose[0].name}")
     if outer := [name for path in paths if (name := path.relative_to(folder).parts[0]).lower() in _NOT_CLASSES]:
         raise InputError(f"{folder}: expected label files or a folder of clips per class, but {outer[0]}/ is no class")
     is_background = {path: path.relative_to(folder).parts[0].lower().strip("_") in BACKGROUND_FOLDERS for path in paths}
-    files = {path: probe(path) for path in paths if not is_background[path]}
-    if not files:
+    if not (files := _probed(path for path in paths if not is_background[path])):
         raise InputError(f"{folder}: expected a folder of audio clips for each class, found none")
-    for path, info in files.items():
-        if info.duration_seconds > MAX_CLIP_FILE_SECONDS:
-            raise InputError(f"{path}: expected a clip of at most {MAX_CLIP_FILE_SECONDS // 60} minutes")
     return ClipFolder(folder, files, [path for path in paths if is_background[path]])
 
 
@@ -75,25 +82,71 @@ def read_clips(folder: ClipFolder, sample_rate: int, progress: Progress = no_pro
     clips, spool = [], Spool()
     for done, path in enumerate(folder.files, 1):
         samples = read_audio(path, sample_rate)
-        spans = _stated_spans(path, len(samples), sample_rate) if _sidecar(path).is_file() else None
-        spans = isolate(samples, sample_rate) if spans is None else spans
-        if not spans:
-            logger.warning("%s: holds no event, and is left out", path)
-        label = path.relative_to(folder.root).parts[0]
-        for start, end in spans:
+        if not (cuts := _cuts(folder, path, samples, sample_rate)):
+            logger.warning("%s: holds no event%s, and is left out", path, " of one class alone" * bool(folder.labels))
+        for label, start, end, tag in cuts:
             audio = spool.recording(str(path), _faded(samples[start:end], sample_rate), sample_rate)
-            clips.append(Clip(label, _source(path), audio))
+            clips.append(Clip(label, _source(path), audio, tag))
         progress("Trimming clips", done, len(folder.files))
-    if silent := {path.relative_to(folder.root).parts[0] for path in folder.files} - {clip.label for clip in clips}:
-        raise InputError(f"{folder.root / min(silent)}: every clip is silent")
+    classes = folder.labels.classes if folder.labels else {_class_folder(folder, path) for path in folder.files}
+    if lost := set(classes) - {clip.label for clip in clips}:
+        if folder.labels:
+            raise InputError(f"{folder.root}: no stretch holds only {min(lost)}, so it gives no clips")
+        raise InputError(f"{folder.root / min(lost)}: every clip is silent")
+    if not clips:
+        raise InputError(f"{folder.root}: its labels hold no events")
+    if tags := sum(clip.tag for clip in clips):
+        logger.info(
+            "%s: %d of %d clips are over %d s even when trimmed, so they are tags: the class is somewhere in each",
+            *(folder.root, tags, len(clips), LONGEST_EVENT_SECONDS),
+        )
     return clips
 
 
-def isolate(samples: np.ndarray, sample_rate: int) -> list[tuple[int, int]]:
+def _cuts(folder: ClipFolder, path: Path, samples: np.ndarray, sample_rate: int) -> list[tuple[str, int, int, bool]]:
+    """The class, the first sample and the end of each clip in a file, and whether it is only a tag."""
+    if folder.labels:
+        name = path.relative_to(folder.root).as_posix()
+        events, tags = folder.labels.labels[name], [mark for mark in folder.labels.marks.get(name, []) if mark.tag]
+        if events or len({tag.label for tag in tags}) != 1:
+            spans = ((e.label, *(round(time * sample_rate) for time in span_of(e))) for e in _alone(events, tags))
+            return [(label, start, end, False) for label, start, end in spans if start + 2 < min(end, len(samples))]
+        label = str(tags[0].label)
+    else:
+        label = _class_folder(folder, path)
+        if _sidecar(path).is_file() and (stated := _stated_spans(path, len(samples), sample_rate)) is not None:
+            return [(label, start, end, False) for start, end in stated]
+    # In a long recording, what stands out of the noise may be any sound, so only silence is trimmed.
+    longest = LONGEST_EVENT_SECONDS * sample_rate
+    found = isolate(samples, sample_rate, from_noise=len(samples) <= longest)
+    return [(label, start, end, end - start > longest) for start, end in found]
+
+
+def _alone(events: list[Event], tags: list[Mark]) -> Iterator[Event]:
+    """The events that overlap nothing else."""
+    starts, ends = np.sort(np.reshape([span_of(each) for each in (*events, *tags)], (-1, 2)), axis=0).T
+    for event in events:
+        if np.searchsorted(starts, event.offset_seconds) - np.searchsorted(ends, event.onset_seconds, "right") == 1:
+            yield event
+
+
+def _class_folder(folder: ClipFolder, path: Path) -> str:
+    return path.relative_to(folder.root).parts[0]
+
+
+def _probed(paths: Iterable[Path]) -> dict[Path, AudioInfo]:
+    files = {path: probe(path) for path in paths}
+    for path, info in files.items():
+        if info.duration_seconds > MAX_CLIP_FILE_SECONDS:
+            raise InputError(f"{path}: expected a clip of at most {MAX_CLIP_FILE_SECONDS // 60} minutes")
+    return files
+
+
+def isolate(samples: np.ndarray, sample_rate: int, *, from_noise: bool = True) -> list[tuple[int, int]]:
     """The first sample of each event in a clip and the one after its last.
 
-    An event comes within 20 dB of the clip's loudest 10 ms, and lasts until it has been 30 dB below that, or down in
-    the clip's steady noise, for half a second.
+    An event comes within 20 dB of the clip's loudest 10 ms, and lasts until it has been 30 dB below that, or with
+    ``from_noise`` down in the clip's steady noise, for half a second.
     """
     frame = max(2, round(_FRAME_SECONDS * sample_rate))
     if len(samples) < 2 or np.ptp(samples) < 1e-6:
@@ -102,7 +155,8 @@ def isolate(samples: np.ndarray, sample_rate: int) -> list[tuple[int, int]]:
     level_db = 10 * np.log10(np.square(centred).reshape(-1, frame).mean(axis=1) + 1e-20)
     level_db -= level_db.max()
     edge_db = -float(_EDGE_DB)
-    if len(audible := level_db[level_db > -120]) > 20:  # Padding with digital silence is not the clip's noise.
+    audible = level_db[level_db > -120]  # Padding with digital silence is not the clip's noise.
+    if from_noise and len(audible) > 20:
         quietest, quiet = np.percentile(audible, [5, 30])
         if quiet - quietest < 4 and quiet < -12:
             edge_db = max(edge_db, quiet + 6)

@@ -13,7 +13,7 @@ from sedadapt.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from sedadapt.data.domain import LabelledDomain, Recording
 from sedadapt.data.memory import computed_recording
 from sedadapt.errors import InputError
-from sedadapt.events import Event
+from sedadapt.events import Event, Mark
 
 T = TypeVar("T")
 
@@ -25,11 +25,15 @@ _CROSSFADE_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Clip:
-    """One isolated event. Clips with the same ``source`` come from one recording, and stay in one split."""
+    """One isolated event, or with ``tag``, a longer stretch that has its class somewhere in it.
+
+    Clips with the same ``source`` come from one recording, and stay in one split.
+    """
 
     label: str
     source: str
     audio: Recording
+    tag: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,14 +103,14 @@ def soundscapes(
     for clip in clips:
         if clip.audio.duration_seconds > recipe.seconds:
             raise InputError(
-                f"{clip.audio.name}: holds an event of {clip.audio.duration_seconds:.1f} s, "
-                f"which does not fit in soundscapes of {recipe.seconds:g} s"
+                f"{clip.audio.name}: holds a sound of {clip.audio.duration_seconds:.1f} s, "
+                f"which does not fit in soundscapes of {recipe.seconds:g} s; give more --seconds"
             )
     event_rng, scene_rng = seeded(seed, name).spawn(2)
     classes = sorted({clip.label for clip in clips})
     tracks = [_track([clip for clip in clips if clip.label == label], recipe, event_rng) for label in classes]
     decks = [_deal(choices, scene_rng) if choices else None for choices in (backgrounds, rooms, devices)]
-    recordings, labels = [], {}
+    recordings, labels, marks = [], {}, {}
     for index in range(recipe.count(minutes)):
         placed = [one for track in tracks for one in next(track)]
         background, room, device = (next(deck) if deck else None for deck in decks)
@@ -117,8 +121,10 @@ def soundscapes(
         render = partial(_render, recipe, placed, background, phase, room, device)
         file, length = f"{name}_{index:03d}.wav", recipe.samples(recipe.seconds)
         recordings.append(computed_recording(file, render, length, recipe.sample_rate, fingerprint))
-        labels[file] = sorted(_event(one, recipe) for one in placed)
-    return LabelledDomain(name, tuple(recordings), labels)
+        labels[file] = sorted(Event(*_seconds(one, recipe), one.clip.label) for one in placed if not one.clip.tag)
+        if tags := [Mark(*_seconds(one, recipe), one.clip.label, tag=True) for one in placed if one.clip.tag]:
+            marks[file] = tags
+    return LabelledDomain(name, tuple(recordings), labels, marks)
 
 
 def seeded(seed: int, purpose: str) -> np.random.Generator:
@@ -147,9 +153,9 @@ def _track(clips: Sequence[Clip], recipe: Recipe, rng: np.random.Generator) -> I
         position += length
 
 
-def _event(placed: _Placed, recipe: Recipe) -> Event:
+def _seconds(placed: _Placed, recipe: Recipe) -> tuple[float, float]:
     end = placed.start + recipe.samples(placed.clip.audio.duration_seconds)
-    return Event(placed.start / recipe.sample_rate, end / recipe.sample_rate, placed.clip.label)
+    return placed.start / recipe.sample_rate, end / recipe.sample_rate
 
 
 def _render(

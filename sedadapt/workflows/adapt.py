@@ -11,6 +11,7 @@ from sedadapt.data.class_map import ClassMap
 from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError
 from sedadapt.events import Mark
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.classes import with_classes
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
@@ -20,7 +21,8 @@ from sedadapt.training.distribution import Strategy, distributed
 from sedadapt.training.features import labelled_features, unlabelled_features
 from sedadapt.training.loop import Job
 from sedadapt.training.resuming import resumable
-from sedadapt.workflows.inputs import Data, detector_of, labelled, source_and_validation, unlabelled
+from sedadapt.workflows.inputs import Data, detector_of, labelled, unlabelled
+from sedadapt.workflows.source_split import split_source
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ def adapt(
     ignore: Collection[str] = (),
     method: Methods = "auto",
     steps: int | None = None,
+    label_options: LabelOptions = USUAL,
+    target_checked: str | None = None,
     seed: int = 0,
     strategy: Strategy | None = None,
     callbacks: Sequence[Callback] = (),
@@ -52,12 +56,14 @@ def adapt(
         source: The labelled audio that it was trained on.
         target: Audio from the new device or site. Past two hours, excerpts from all of it are used.
         out: The model folder to make. With it, the same call resumes after an interruption.
-        validation: Labelled source audio that it was not trained on. By default, what ``train`` set aside.
+        validation: Labelled source audio that it was not trained on. By default, what ``train`` validated on.
         target_labels: A few labelled target clips, such as :func:`review` writes. A class that only they have is added.
         rename: New class names by old, for the detector and all labels. Classes that get one name are merged.
         ignore: Classes to drop, by their old names. Their sounds count as background.
         method: ``auto``, another name, a method object, or several in a list or joined by ``+``.
         steps: Updates in all, in place of the method's own number.
+        label_options: How to read the labels, and what they cover.
+        target_checked: What ``target_labels`` cover, as ``label_options.checked`` says of the source.
         seed: The same seed gives the same detector on the same machine.
         strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
         callbacks: Keras callbacks. To them, each stage is one training and each of its rounds an epoch.
@@ -71,10 +77,11 @@ def adapt(
     chain = chain_of(method, steps=steps)
     require_fit(chain, target_labels=target_labels is not None)
     detector = detector_of(model)
-    domains = [*source_and_validation(source, validation, seed=detector.history.get("seed", seed))]
+    options = label_options if target_labels is None else label_options.for_several()
+    *domains, record = split_source(source, validation, seed=seed, options=options, history=detector.history)
     audio, class_map = unlabelled(target), ClassMap(rename or {}, ignore)
     if target_labels is not None:
-        domains.append(labelled(target_labels))
+        domains.append(labelled(target_labels, replace(options, checked=target_checked)))
     class_map.check([*detector.classes, *(name for domain in domains for name in domain.classes)])
     domains = [class_map.applied(domain) for domain in domains]
     origins: dict[str, list[str]] = {}
@@ -89,7 +96,7 @@ def adapt(
     detector = with_classes(detector, origins)
     with resumable(out, job, detector, *domains, audio, chain) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
-        adapted = distributed(chain, strategy)(detector, problem, job)
+        adapted = distributed(chain, strategy)(detector, problem, job).noting(split=record)
         if folder:
             save_detector(adapted, folder)
     return adapted

@@ -14,6 +14,7 @@ from sedadapt.benchmarking.protocol import Protocol, chains_by_heading, open_spl
 from sedadapt.benchmarking.splits import Places, Readers, chosen_pairs, named_splits
 from sedadapt.benchmarking.tables import Benchmark, Trial
 from sedadapt.errors import InputError, OutputError
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.architectures import Architecture, architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import require_loadable
@@ -43,6 +44,7 @@ def benchmark(
     adapt_steps: int | None = None,
     target_trained: bool = True,
     cache: str | Path | None = None,
+    label_options: LabelOptions = USUAL,
     progress: Progress = no_progress,
 ) -> Benchmark:
     """Train on each source, adapt to its targets without their labels, and score on the test audio of both.
@@ -59,6 +61,7 @@ def benchmark(
         adapt_steps: Updates for each method, in place of its own number.
         target_trained: Whether to add a model that has the target's labels, and the longest method's steps.
         cache: Where models and scores are kept for later and parallel runs; by default, ``cache`` in ``out``.
+        label_options: How to read the labels.
         progress: Told of each recording, step and model.
     """
     require_steps(steps)
@@ -68,7 +71,8 @@ def benchmark(
     if out.exists() and not (out / _MARK).exists() and (out.is_file() or any(out.iterdir())):
         raise OutputError(f"{out}: already exists and is not a benchmark's folder; choose another name")
     places = [domains] if isinstance(domains, str | Path) else domains
-    chosen = chosen_pairs(named_splits(places, splits or {}, Readers(labelled, unlabelled)), pairs)
+    readers = Readers(partial(labelled, options=label_options.for_several()), unlabelled)
+    chosen = chosen_pairs(named_splits(places, splits or {}, readers), pairs)
     longest = max(chains, key=lambda name: total_steps(chains[name])) if target_trained else None
     protocol = Protocol(
         cache=Path(cache or out / "cache"),

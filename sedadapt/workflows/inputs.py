@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, TypeAlias
 from sedadapt.audio import find_audio
 from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.data.folders import audio_by_name, has_labels, labelled_folder, unlabelled_folder
-from sedadapt.data.splitting import TRAINING_SHARES, set_aside
 from sedadapt.data.tfds import is_tfds, tfds_domain
 from sedadapt.errors import ExportError, InputError
 from sedadapt.formats.model_folder import require_model_folder
 from sedadapt.label_options import USUAL, LabelOptions
-from sedadapt.mixing.clip_domains import clip_domains
+from sedadapt.mixing.clip_domains import ClipSource
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.lite import load_lite
 from sedadapt.scanning.workers import Source, size_bytes
@@ -45,8 +44,8 @@ def labelled(data: Data, options: LabelOptions = USUAL) -> LabelledDomain:
         raise InputError(f"{data.name}: has no labels")
     if is_tfds(data):
         return labelled(tfds_domain(str(data)))
-    if _is_clip_folder(data, options):
-        return clip_domains(Path(data), {"all": 1.0}, seed=0)[0]
+    if is_clip_folder(data, options):
+        return ClipSource.read(Path(data)).whole()
     return labelled_folder(Path(data), options)
 
 
@@ -61,21 +60,9 @@ def unlabelled(data: Data) -> Domain:
     return unlabelled_folder(Path(data))
 
 
-def source_and_validation(
-    data: Data, validation: Data | None = None, *, seed: int, options: LabelOptions = USUAL
-) -> tuple[LabelledDomain, LabelledDomain]:
-    """Training and validation data. Without ``validation``, about a fifth of ``data`` is set aside."""
-    if validation is not None:
-        return labelled(data, options.for_several()), labelled(validation, options.for_several())
-    if isinstance(data, str | Path) and _is_clip_folder(data, options):
-        training, held_out = clip_domains(Path(data), TRAINING_SHARES, seed=seed)
-        return training, held_out
-    return set_aside(labelled(data, options), seed=seed)
-
-
 def opened(data: Data | None, *, labels: bool, options: LabelOptions = USUAL) -> Data | None:
     """A domain if that needs neither TensorFlow nor a seed, and otherwise ``data`` as it is."""
-    if not isinstance(data, str | Path) or is_tfds(data) or (labels and _is_clip_folder(data, options)):
+    if not isinstance(data, str | Path) or is_tfds(data) or (labels and is_clip_folder(data, options)):
         return data
     return labelled(data, options) if labels else unlabelled(data)
 
@@ -137,7 +124,8 @@ def named_sources(audio: Audio) -> dict[str, Source]:
     return {file.relative_to(root).as_posix(): file for file in files}
 
 
-def _is_clip_folder(data: str | Path, options: LabelOptions) -> bool:
+def is_clip_folder(data: str | Path, options: LabelOptions) -> bool:
+    """Whether all of a folder's audio is in sub-folders, with no file that may hold labels."""
     folder = Path(data)
     if is_tfds(data) or not folder.is_dir():
         return False

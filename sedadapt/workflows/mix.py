@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from sedadapt.data.memory import memory_recording
 from sedadapt.data.splitting import SPLIT_SHARES
 from sedadapt.errors import InputError
 from sedadapt.formats import write_labels
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.mixing.backgrounds import find_backgrounds, split_backgrounds
 from sedadapt.mixing.clips import find_clips, read_clips, split_clips
 from sedadapt.mixing.mixer import Recipe, soundscapes
@@ -28,7 +28,7 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 @dataclass(frozen=True)
 class MixedSplit:
-    """One folder of soundscapes with its ``labels.tsv``, and the number of events of each class in it."""
+    """One folder of soundscapes with its ``labels.tsv``, and the number of events and tags of each class in it."""
 
     category: str
     split: str
@@ -59,12 +59,13 @@ def mix(
     device: str | Path | None = None,
     sample_rate: int | None = None,
     seed: int = 0,
+    label_options: LabelOptions = USUAL,
     progress: Progress = no_progress,
 ) -> MixResult:
     """Mix labelled soundscapes into ``OUT/CATEGORY/{train,validation,test}/``, in shares of 60, 20 and 20%.
 
     Args:
-        clips: A folder of class folders of clips, or TUT Rare Sound Events.
+        clips: A folder of class folders of clips, a labelled folder, or TUT Rare Sound Events.
         out: A new folder.
         backgrounds: A file, a folder, a folder of category folders, or TAU Urban Acoustic Scenes. There is always a
             ``clean`` category as well, with no background, room or device.
@@ -77,12 +78,13 @@ def mix(
             backgrounds, the second category is called ``filtered``.
         sample_rate: By default, the median rate of the clips.
         seed: The same seed gives the same files.
+        label_options: How to read the labels, if ``clips`` has any.
         progress: Told of each clip and soundscape.
     """
     require_new(out := Path(out))
     if not 0 < minutes <= MAX_MINUTES:
         raise InputError(f"expected more than 0 and at most {MAX_MINUTES} minutes, got {minutes:g}")
-    found = find_clips(Path(clips))
+    found = find_clips(Path(clips), label_options)
     recipe = Recipe(found.sample_rate if sample_rate is None else sample_rate, seconds, gap_seconds, snr_db)
     rooms, devices = (_responses(Path(path), recipe.sample_rate) if path else [] for path in (room, device))
     if backgrounds is not None:
@@ -114,8 +116,8 @@ def mix(
                 (folder := result / category / split).mkdir(parents=True)
                 for _ in pool.map(partial(_write, folder), domain.recordings):
                     progress(f"Mixing {category}", done := done + 1, total)
-                write_labels(folder / "labels.tsv", domain.labels)
-                counts = Counter(sorted(event.label for events in domain.labels.values() for event in events))
+                write_labels(folder / "labels.tsv", domain.labels, marks=domain.marks)
+                counts = sorted(domain.examples().items())
                 length = domain.unlabelled().duration_seconds / 60
                 written.append(MixedSplit(category, split, out / category / split, length, dict(counts)))
         sources = {

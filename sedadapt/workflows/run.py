@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sedadapt.adaptation.methods import Methods, chain_of, require_fit
 from sedadapt.deploy import export_detector
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
@@ -19,7 +20,8 @@ from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
 from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.adapt import problem_of
-from sedadapt.workflows.inputs import Data, source_and_validation, unlabelled
+from sedadapt.workflows.inputs import Data, unlabelled
+from sedadapt.workflows.source_split import split_source
 from sedadapt.workflows.train import untrained
 
 
@@ -52,6 +54,7 @@ def run(
     method: Methods = "auto",
     steps: int | None = None,
     adapt_steps: int | None = None,
+    label_options: LabelOptions = USUAL,
     seed: int = 0,
     report_audio: bool = True,
     strategy: Strategy | None = None,
@@ -69,11 +72,13 @@ def run(
     job = Job(seed=seed, progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
     chain = chain_of(method, steps=adapt_steps)
     require_fit(chain, target_labels=False)
-    domains, audio = source_and_validation(source, validation, seed=seed), unlabelled(target)
+    *domains, record = split_source(source, validation, seed=seed, options=label_options)
+    audio = unlabelled(target)
     detector = untrained(domains[0], arch, seed=seed)
     with resumable(out, job, detector, *domains, audio, steps, chain) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
         detector = distributed(fit_source, strategy)(detector, problem.source, problem.validation, job, steps=steps)
+        detector = detector.noting(split=record)
         adapted = distributed(chain, strategy)(detector, problem, job.named("Adapting"))
         report = cache(
             partial(Report.of, detector, adapted, domains[0].unlabelled(), audio, out=out, audio=report_audio)

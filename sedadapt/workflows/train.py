@@ -7,6 +7,7 @@ import keras
 
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.errors import InputError
+from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
@@ -18,7 +19,8 @@ from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
 from sedadapt.training.tailoring import Choice
-from sedadapt.workflows.inputs import Data, source_and_validation
+from sedadapt.workflows.inputs import Data
+from sedadapt.workflows.source_split import split_source
 
 MAX_CLASSES = 1000
 
@@ -30,6 +32,7 @@ def train(
     validation: Data | None = None,
     arch: str | Choice | Architecture = "auto",
     steps: int | None = None,
+    label_options: LabelOptions = USUAL,
     seed: int = 0,
     strategy: Strategy | None = None,
     callbacks: Sequence[Callback] = (),
@@ -46,6 +49,7 @@ def train(
         arch: ``auto``, ``compact``, ``acrnn`` or ``voice``. The first two get a front end that suits ``data``, and a
             :class:`Choice` fixes part of that. An :class:`Architecture` is used as it is.
         steps: Updates, each on 16 examples, in place of the default number.
+        label_options: How to read the labels, and what they cover.
         seed: The same seed gives the same detector on the same machine.
         strategy: Shares the work among devices or machines; see :func:`find_strategy`. Only the chief writes.
         callbacks: Keras callbacks. To them, each stage is one training and each of its rounds an epoch.
@@ -54,11 +58,11 @@ def train(
     """
     require_steps(steps)
     job = Job(seed=seed, progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
-    source, held_out = source_and_validation(data, validation, seed=seed)
+    source, held_out, record = split_source(data, validation, seed=seed, options=label_options)
     detector = untrained(source, arch, seed=seed)
     with resumable(out, job, detector, source, held_out, steps) as (folder, job):
         features = [labelled_features(domain, detector, progress=progress) for domain in (source, held_out)]
-        detector = distributed(fit_source, strategy)(detector, *features, job, steps=steps)
+        detector = distributed(fit_source, strategy)(detector, *features, job, steps=steps).noting(split=record)
         if folder:
             save_detector(detector, folder)
     return detector

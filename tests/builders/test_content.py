@@ -12,7 +12,8 @@ from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError
 from sedadapt.events import Mark
-from sedadapt.workflows.inputs import labelled, source_and_validation, unlabelled
+from sedadapt.workflows.inputs import labelled, unlabelled
+from sedadapt.workflows.source_split import split_source
 from tests.builders import miniatures
 from tests.builders.miniatures import DEVELOPMENT, TUT_CLASSES, VOICE_CLASSES, events_of, scene
 from tfds_builders.paired_devices.alignment import lag_seconds
@@ -66,7 +67,7 @@ def test_tut_has_verified_labels_and_24_bit_audio_at_full_scale_1(data_dir, capf
     np.testing.assert_allclose(first.read(44100), scene("a003", TUT_CLASSES, 1, 44100), atol=1e-6)
     assert len(names("tut_sound_events_2017/fold2:train") - set(domain.labels)) == 6
     assert labelled("tfds:tut_sound_events_2017/acrnn:test").classes == tuple(TUT_CLASSES[1:])
-    training, validation = source_and_validation("tfds:tut_sound_events_2017/evaluation:train", seed=0)
+    training, validation, _ = split_source("tfds:tut_sound_events_2017/evaluation:train", seed=0)
     assert len(training.recordings) + len(validation.recordings) == 8
 
 

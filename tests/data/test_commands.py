@@ -151,3 +151,33 @@ def test_neither_command_imports_tensorflow(site):
         "print(sorted({'tensorflow', 'keras'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=site, text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert site/labels.csv --out o.tsv",
+        "evaluate site site/labels.csv",
+        "mix site --out o",
+        "train site --out o",
+        "run --source site --target site --out o",
+        "adapt model --source site --target site --out o",
+    ],
+)
+def test_every_command_that_reads_labels_takes_the_same_options(folder, monkeypatch, caplog, command):
+    path = folder(
+        "site/a.wav", {"site/labels.csv": "x,y,z\na,1,2000\n", "model/detector.json": "", "model/detector.keras": ""}
+    )
+    monkeypatch.chdir(path)
+    options = "--file-column x --start-column y --end-column z --label-column none --class owl"
+    with caplog.at_level("INFO", "sedadapt"):
+        CliRunner().invoke(app, f"{command} {options}")
+    assert "read 'x' as file, 'y' as start, 'z' as end; classes: owl (1)" in caplog.text
+
+
+def test_convert_prints_for_a_dash_and_refuses_a_folder(site, monkeypatch):
+    monkeypatch.chdir(site)
+    assert CliRunner().invoke(app, "convert apart.tsv --out - --format csv").stdout.startswith("filename,onset,")
+    assert not (site / "-").exists()
+    with pytest.raises(OutputError, match="is a folder"):
+        sedadapt.convert("apart.tsv", out=".")

@@ -9,9 +9,13 @@ from hypothesis import strategies as st
 from sedadapt.data.class_map import ClassMap
 from sedadapt.data.domain import LabelledDomain
 from sedadapt.data.memory import memory_recording
-from sedadapt.data.splitting import SPLIT_SHARES, marks_between, set_aside, split_groups
+from sedadapt.data.splitting import SPLIT_SHARES, divided, marks_between, parts_to_set_aside, split_groups
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark, Timing
+
+
+def set_aside(whole, seed):
+    return divided(whole, parts_to_set_aside(whole, seed=seed))
 
 
 def domain(*recordings, seconds=50):

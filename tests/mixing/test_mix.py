@@ -8,7 +8,8 @@ import pytest
 import sedadapt
 from sedadapt.errors import InputError, OutputError
 from sedadapt.mixing.synthetic import synthetic_domain
-from sedadapt.workflows.inputs import labelled, source_and_validation, unlabelled
+from sedadapt.workflows.inputs import labelled, unlabelled
+from sedadapt.workflows.source_split import split_source
 
 
 def content(folder):
@@ -72,7 +73,7 @@ def test_bad_settings_leave_nothing(tmp_path, clip_folder, wav, monkeypatch, opt
 
 def test_a_clip_folder_is_data(clip_folder, wav, pitches):
     wav(clip_folder / "_background_noise_/a.wav", np.random.default_rng(0).normal(0, 0.1, 80000))
-    training, validation = source_and_validation(clip_folder, seed=0)
+    training, validation, _ = split_source(clip_folder, seed=0)
     assert training.classes == validation.classes == labelled(str(clip_folder)).classes == ("high", "low")
     assert (len(pitches(training)), len(pitches(validation) - pitches(training))) == (8, 2)
     assert training.recordings[0].read(8000)[:8000].std() > 0
@@ -101,12 +102,55 @@ def test_a_folder_above_the_class_folders_is_not_a_class(clip_folder):
 def test_subfolders_with_labels_are_not_classes(clip_folder):
     rows = (f"{path.relative_to(clip_folder)}\t0.3\t0.8\tbeep\n" for path in clip_folder.rglob("*.wav"))
     (clip_folder / "labels.tsv").write_text("".join(rows))
-    training, validation = source_and_validation(clip_folder, seed=0)
+    training, validation, _ = split_source(clip_folder, seed=0)
     assert training.classes == ("beep",) and (len(training.recordings), len(validation.recordings)) == (16, 4)
 
 
 def test_domains_pass_through():
     domain = synthetic_domain("studio", "train", minutes=0.25)
-    assert source_and_validation(domain, domain, seed=0) == (domain, domain)
+    assert split_source(domain, domain, seed=0)[:2] == (domain, domain)
     with pytest.raises(InputError, match="has no labels"):
         labelled(unlabelled(domain))
+
+
+@pytest.fixture
+def field_clips(tmp_path, wav):
+    """Clips of 20 s of noise, each with one second of its class somewhere."""
+    rng = np.random.default_rng(0)
+    for label, step in [("low", 0.3), ("high", 1.5)]:
+        for name in "abcde":
+            samples = rng.normal(0, 0.02, 20 * 2000)
+            samples[rng.integers(30_000) :][:2000] += 0.2 * np.sin(step * np.arange(2000))
+            wav(tmp_path / f"clips/{label}/{label}{name}.wav", samples, 2000)
+    return tmp_path / "clips"
+
+
+def test_long_clips_are_mixed_as_tags(field_clips, tmp_path):
+    sedadapt.mix(field_clips, out=tmp_path / "out", minutes=3)
+    domain = labelled(tmp_path / "out/clean/train")
+    tags = [mark for marks in domain.marks.values() for mark in marks]
+    assert not any(domain.labels.values()) and domain.classes == ("high", "low")
+    assert {(tag.tag, round(tag.end_seconds - tag.start_seconds)) for tag in tags} == {(True, 20)}
+
+
+def test_long_clips_are_trained_on_as_they_are(field_clips):
+    training, validation, _ = split_source(field_clips, seed=0)
+    assert (training.examples(), validation.examples()) == ({"low": 4, "high": 4}, {"low": 1, "high": 1})
+    assert {each.duration_seconds for each in training.recordings} == {20} and not any(training.labels.values())
+
+
+def test_a_labelled_folder_gives_its_lone_events_as_clips(field_clips, tmp_path):
+    rows = (
+        f"{path.name},{row}\n"
+        for path in field_clips.rglob("*.wav")
+        for row in ("1,1.5,owl", "3,5,owl", "4,6,owl", "9,11,bat", "10,12,owl", "15,16,bat")
+    )
+    (field_clips / "survey.csv").write_text("file,von,bis,Art\n" + "".join(rows))
+    options = sedadapt.LabelOptions(start_column="von", end_column="bis", label_column="Art")
+    sedadapt.mix(field_clips, out=tmp_path / "out", minutes=3, label_options=options)
+    events = [event for events in labelled(tmp_path / "out/clean/train").labels.values() for event in events]
+    assert {(e.label, round(e.offset_seconds - e.onset_seconds, 2)) for e in events} == {
+        ("owl", 0.5),
+        ("owl", 3),
+        ("bat", 1),
+    }
