@@ -1,12 +1,11 @@
 """A file that FFmpeg decodes, with its true length and timeline."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -14,7 +13,7 @@ from av.container import InputContainer
 from sedadapt.audio.damage import DamageError, bare_frames, strict_frames
 from sedadapt.audio.decoding import TIMED, timed_blocks, timeline_of
 from sedadapt.audio.ffmpeg import first_track, kind_of, naming, open_container
-from sedadapt.audio.lengths import flac_ends_as_stated, mp3_states_length, ogg_states_length
+from sedadapt.audio.lengths import flac_ends_as_stated, mp3_states_length, ogg_is_one_stream, require_whole
 from sedadapt.audio.limits import require_fillable
 from sedadapt.audio.notices import notice
 from sedadapt.audio.samples import BLOCK_SAMPLES, Block, silence
@@ -23,9 +22,13 @@ from sedadapt.errors import InputError
 _COUNTED = frozenset({"mov", "wav", "w64", "aiff", "caf", "au", "wv", "ape", "tta", "tak", "nistsphere"})
 """The formats whose header counts the samples. For most others, FFmpeg guesses a length."""
 
+_TALLIED = frozenset({"ogg", "matroska", "flv", "asf", "avi"})
+"""The formats in which FFmpeg skips damage without a word."""
+
 _CODEC_SETTLING_SECONDS = 1
 _LENGTH_TOLERANCE_SECONDS = 0.25
-_FRAMING_BYTES = 512
+_FRAMING_BYTES, _PACKET_BYTES = 512, 8192
+_UNFINISHED_AVI = 1 << 30
 
 
 class Compressed:
@@ -44,9 +47,12 @@ class Compressed:
         self._tick = float(stream.time_base or 0)
         self._timeline = timeline_of(stream)
         self._late_seconds = (stream.start_time or 0) * self._tick - self._timeline.origin_seconds
-        self._silent_seconds, self._unread_bytes = 0.0, 0
-        self._seekable = self.kind != "ogg" or ogg_states_length(path, file)
+        self._silent_seconds = self._others_seconds = 0.0
+        self._unread_bytes = self._read_to = 0
+        require_whole(path, file, self.kind)
+        self._seekable = self.kind != "ogg" or ogg_is_one_stream(file)
         self.stated_seconds = self._stated_seconds() if sized else None
+        self._tallies = self.kind in _TALLIED or (self.kind == "flac" and not self.stated_seconds)
         if len(container.streams.audio) > 1:
             notice(path, "has %d sound tracks; the first is read", len(container.streams.audio))
 
@@ -75,9 +81,7 @@ class Compressed:
                 yield from _without(early_seconds, blocks)
         except DamageError:
             raise InputError(f"{self._path}: is damaged: audio is lost after {timeline.seconds:.1f} s") from None
-        if timeline.seconds < (least := self._least_seconds()) - _LENGTH_TOLERANCE_SECONDS:
-            found = timeline.seconds
-            raise InputError(f"{self._path}: is truncated: expected {least:.1f} s of audio, found {found:.1f} s")
+        self._require_all()
 
     def _stated_seconds(self) -> float | None:
         if not (seconds := float((self._stream.duration or 0) * (self._stream.time_base or 0))):
@@ -95,15 +99,29 @@ class Compressed:
         counted = self.kind in _COUNTED or (self.kind in ("flac", "ogg") and self._seekable)
         return seconds + self._late_seconds if counted else None
 
-    def _least_seconds(self) -> float:
-        """What the file is sure to hold unless it was cut. Matroska states this in more ways than one."""
-        if self.kind != "matroska":
-            return self.stated_seconds or 0
-        seconds = (self._container.duration or 0) / av.time_base
-        if len(self._container.streams) > 1:
-            own = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", self._stream.metadata.get("DURATION", ""))
-            seconds = min(seconds, int(own[1]) * 3600 + int(own[2]) * 60 + float(own[3])) if own else 0
-        return seconds - self._timeline.origin_seconds
+    def _require_all(self) -> None:
+        """Refuse a file that has ended too early: before its stated length, or else well before its last bytes."""
+        stated, found = self.stated_seconds, self._timeline.seconds
+        if not stated and self._tallies:
+            stated = self._longest_track_seconds()
+            if self.kind != "avi":
+                found = max(found + self._timeline.origin_seconds, self._others_seconds)
+            self._file.seek(self._read_to + _PACKET_BYTES)
+            if not stated and self._read_to and self.kind != "avi" and self._file.read(_PACKET_BYTES).strip(b"\0"):
+                raise InputError(f"{self._path}: is damaged: audio is lost after {self._timeline.seconds:.1f} s")
+        if stated and found < stated - _LENGTH_TOLERANCE_SECONDS:
+            raise InputError(f"{self._path}: is truncated: expected {stated:.1f} s of audio, found {found:.1f} s")
+
+    def _longest_track_seconds(self) -> float:
+        """What the header states, or 0. An AVI's states this track's own length."""
+        if self.kind == "avi":
+            return self._stream.frames * self._tick * (self._stream.frames < _UNFINISHED_AVI)
+        guessed = getattr(self._container, "duration_estimation_method", None) == "bitrate"  # Since PyAV 19.
+        if guessed or not self._seekable:
+            return 0
+        if self.kind == "asf":
+            return (self._stream.duration or 0) * self._tick
+        return (self._container.duration or 0) / av.time_base
 
     @cached_property
     def _measured(self) -> tuple[float, bool]:
@@ -130,26 +148,27 @@ class Compressed:
         return False
 
     def _frames(self) -> Iterator[av.AudioFrame]:
+        packets = self._tallied() if self._tallies else self._container.demux(self._stream)
         if self.kind in ("mp3", "aac"):
-            packets = self._container.demux(self._stream)
             return bare_frames(self._path, self._file, packets, sized=self.stated_seconds is not None)
-        return strict_frames(
-            self._tallied() if self.kind in ("ogg", "matroska") else self._container.demux(self._stream)
-        )
+        return strict_frames(packets)
 
-    def _tallied(self) -> Iterator[av.Packet]:
-        """The track's packets. These formats skip damage without a word, so count the bytes that no packet holds."""
-        place = held = 0
+    def _tallied(self) -> Iterator[Any]:
+        """The track's packets, with a note of recent bytes that no packet holds, and of how far other tracks get."""
+        place = 0
         for packet in self._container.demux():
             if (start := packet.pos) is not None and start > place:
-                self._unread_bytes = max(self._unread_bytes // 2, start - place - held) if place else 0
-                place, held = start, 0
-            held += packet.size
+                self._unread_bytes = max(self._unread_bytes // 2, start - self._read_to) if place else 0
+                place = self._read_to = start
+            self._read_to += packet.size
             if packet.stream.index == self._stream.index:
                 yield packet
+            elif packet.pts is not None and packet.time_base:
+                shown_seconds = float((packet.duration or 0) * packet.time_base) or 1
+                self._others_seconds = max(self._others_seconds, float(packet.pts * packet.time_base) + shown_seconds)
 
     def _gap(self, seconds: float) -> None:
-        if self.kind in ("flac", "wv") or self._unread_bytes > _FRAMING_BYTES:
+        if self.kind in ("flac", "wv") or (self.kind != "asf" and self._unread_bytes > _FRAMING_BYTES):
             raise DamageError
         self._silent_seconds += seconds
         require_fillable(self._path, self._silent_seconds)

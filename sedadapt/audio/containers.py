@@ -71,8 +71,8 @@ UNREADABLE_SUFFIXES = _suffixes("w4v wac zc sud x3a ds2 msv dvf m4p aax raw pcm 
 SIGNATURE_BYTES = 1024
 SIGNATURE = re.compile(
     rb"(RIFF|RIFX|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....AIF|caff\0|\.snd\0|fLaC|OggS|wvpk|TTA1|ID3[\2-\4]\0"
-    rb"|....ftyp(?!hei|avi|mif|crx)|\x1aE\xdf\xa3|FLV\1|\x30\x26\xb2\x75|#!AMR|nut/mul|\0\0\1\xba"
-    rb"|G@.{186}(G.{187}){4}",
+    rb"|....ftyp(?!hei|avi|mif|crx)|\x1aE\xdf\xa3|FLV\x01|\x30\x26\xb2\x75|#!AMR|nut/mul|\0\0\x01\xba"
+    rb"|Creative Voice|MAC .\x0f|NIST_1A|G@.{186}(G.{187}){4}",
     re.DOTALL,
 )
 """Matches the start of a file that says what it is."""

@@ -1,9 +1,11 @@
 """From a codec's frames to blocks, with silence where the container's timestamps leave a gap."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import cast
 
 import av
 from av.audio.stream import AudioStream
+from av.container import InputContainer
 
 from sedadapt.audio.ffmpeg import kind_of
 from sedadapt.audio.samples import Block, silence
@@ -20,12 +22,12 @@ def timeline_of(stream: AudioStream) -> Timeline:
 
     Sound alone in MP4 or Matroska can start late too. If it starts much later, it was cut from a longer stream.
     """
-    container = stream.container
-    start = float((stream.start_time or 0) * (stream.time_base or 0))
-    origin = min(start, (container.start_time or 0) / av.time_base)  # type: ignore[attr-defined]
-    if kind_of(container) in ("mov", "matroska") and not container.streams.video and start < _LATEST_START_SECONDS:  # type: ignore[arg-type]
+    container = cast(InputContainer, stream.container)
+    origin = (container.start_time or 0) / av.time_base
+    start = origin if stream.start_time is None else float(stream.start_time * (stream.time_base or 0))
+    if kind_of(container) in ("mov", "matroska") and not container.streams.video and start < _LATEST_START_SECONDS:
         origin = 0
-    late = kind_of(container) in TIMED and start - origin > TOLERANCE_SECONDS  # type: ignore[arg-type]
+    late = kind_of(container) in TIMED and start - origin > TOLERANCE_SECONDS
     return Timeline(origin if late else start)
 
 

@@ -17,6 +17,7 @@ from sedadapt.errors import InputError
 
 _GLIMPSE_BYTES = 8192
 _SIGNATURE_BYTES = 12
+_INDEX_LAST = re.compile(rb"....ftyp((?!moov).)*mdat", re.DOTALL)
 _TRANSPORT_STREAM = re.compile(rb".{0,187}(G.{187}){16}", re.DOTALL)
 
 
@@ -113,6 +114,8 @@ class Pipe:
             require_fillable(self._name, seconds)
             notice(self._name, "has no audio for %.1f s, by its timestamps; that is heard as silence", seconds)
 
+        if _INDEX_LAST.match(self._waiting):
+            raise InputError(f"{self._name}: an MP4 with its index at the end cannot be piped; use `sedadapt detect`")
         options = {"analyzeduration": "500000"} | ({"ignore_length": "1"} if WAV_START.match(self._waiting) else {})
         with open_container(self._name, self, **options) as container, naming(self._name):
             stream, kind = first_track(self._name, container), kind_of(container)
@@ -121,8 +124,6 @@ class Pipe:
             yield from timed_blocks(
                 frames, timeline, tick_seconds=tick * (kind in TIMED), least_samples=1, on_gap=on_gap
             )
-        if kind == "mov" and not timeline.seconds:
-            raise InputError(f"{self._name}: an MP4 with its index at the end cannot be piped; use `sedadapt detect`")
 
 
 def _is_bare_stream(head: bytes) -> bool:
