@@ -45,7 +45,7 @@ def trainers(architecture, discriminator):
 
 def seconds(trainer, batch, steps=4):
     times = []
-    clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: times.append(time.process_time()))
+    clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: times.append(time.process_time()))
     trainer.fit(tf.data.Dataset.from_tensors(batch).repeat(steps), shuffle=False, verbose=0, callbacks=[clock])
     return np.diff(times).min()
 
