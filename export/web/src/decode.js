@@ -1,5 +1,6 @@
 // An audio file to mono samples. The browser decodes.
 import { ADTS, BlobSource, FLAC, Input, MATROSKA, MP3, MP4, OGG, QTFF, WAVE, WEBM } from "mediabunny";
+import { downmix } from "./channels.js";
 import { LOWEST_RATE, requireWholeWav, restateRate } from "./wav.js";
 
 const FORMATS = [WAVE, FLAC, OGG, MP4, QTFF, WEBM, MATROSKA, MP3, ADTS];
@@ -7,8 +8,6 @@ const LENGTH_TOLERANCE_SECONDS = 0.25;
 const MAX_MINUTES = 30;
 const MAX_BYTES = 2 ** 30;
 const MAX_AMPLITUDE = 1000;
-const DEAD_CHANNEL_POWER = 10 ** (-25 / 10);
-const BLOCK_SAMPLES = 2 ** 17;
 
 /** A whole file, as `{ samples, sampleRate }`. An error's message is to follow the file's name. */
 export async function decode(file) {
@@ -30,13 +29,7 @@ export async function decode(file) {
   if (!channels.every((channel) => channel.every((sample) => Math.abs(sample) <= MAX_AMPLITUDE))) {
     throw new Error(`holds NaN, or samples over ${MAX_AMPLITUDE} times full scale`);
   }
-  if (channels.length === 1) return { samples: channels[0], sampleRate };
-  const samples = new Float32Array(decoded.length);
-  for (let first = 0; first < samples.length; first += BLOCK_SAMPLES) {
-    const block = (array) => array.subarray(first, first + BLOCK_SAMPLES);
-    downmix(channels.map(block), block(samples));
-  }
-  return { samples, sampleRate };
+  return { samples: channels.length === 1 ? channels[0] : downmix(channels, sampleRate), sampleRate };
 }
 
 const tooLarge = (limit) => new Error(`is over ${limit}, too much for this page; sedadapt detect takes any length`);
@@ -56,28 +49,4 @@ async function probe(file) {
   } finally {
     input.dispose();
   }
-}
-
-/** Averages channels into `mono` as `sedadapt detect` does, leaving out dead ones and righting inverted ones. */
-function downmix(channels, mono) {
-  const powers = channels.map((channel) => covariance(channel, channel));
-  const live = [...channels.keys()].filter((index) => powers[index] >= DEAD_CHANNEL_POWER * Math.max(...powers));
-  for (const index of live) {
-    const channel = channels[index];
-    const inverted = covariance(channel, channels[live[0]]) < -0.95 * Math.sqrt(powers[index] * powers[live[0]]);
-    const weight = (inverted ? -1 : 1) / live.length;
-    for (let sample = 0; sample < mono.length; sample++) mono[sample] += weight * channel[sample];
-  }
-}
-
-function covariance(a, b) {
-  let [sumA, sumB, products] = [0, 0, 0];
-  for (let sample = 0; sample < a.length; sample++) {
-    const x = a[sample] - a[0]; // So that a constant's power is exactly 0.
-    const y = b[sample] - b[0];
-    sumA += x;
-    sumB += y;
-    products += x * y;
-  }
-  return products - (sumA * sumB) / a.length;
 }

@@ -10,6 +10,7 @@ import socketserver
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
@@ -93,6 +94,7 @@ class _Server(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.round, self.turn, self.secret = round, 0, secrets.token_urlsafe(16)
         self.lock, self.finished = threading.Lock(), threading.Event()
+        self.context = copy_context()  # So that each request reads audio as the scan did.
 
     def get(self, name: str) -> _Reply:
         question = self.round.question
@@ -173,7 +175,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _locked(self, work: Callable[[Any], _Reply], argument: object) -> _Reply:
         with self.server.lock:
-            return _refusal(HTTPStatus.GONE, "this review is over") if self.server.finished.is_set() else work(argument)
+            if self.server.finished.is_set():
+                return _refusal(HTTPStatus.GONE, "this review is over")
+            return self.server.context.run(work, argument)
 
     def _send(self, reply: _Reply) -> None:
         status, kind, body = reply
