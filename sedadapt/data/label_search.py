@@ -36,7 +36,7 @@ class LabelSearch:
 
     def finds_any(self) -> bool:
         """Whether any file holds labels, or may. Notes do not, nor does a list of each clip's own folder."""
-        if self.tables or any(file.suffix != ".json" or self._may_label(file) for file in self.sidecars):
+        if self.tables or any(file.suffix not in (".json", ".xml") or self._may_label(file) for file in self.sidecars):
             return True
         return any(map(self._may_label, self.others))
 

@@ -6,7 +6,16 @@ from itertools import pairwise
 
 from sedadapt.errors import InputError
 from sedadapt.formats.grid import SONIC_VISUALISER_TIME, Grid, shape_of, times_start
-from sedadapt.formats.headings import DCASE, KNOWN, NAMES_A_FILE, RANKS, SAYS_NOTHING, heading_key
+from sedadapt.formats.headings import (
+    DCASE,
+    KNOWN,
+    MAY_HOLD_NOTES,
+    MAY_NAME_A_FILE,
+    NAMES_A_FILE,
+    RANKS,
+    SAYS_NOTHING,
+    heading_key,
+)
 from sedadapt.formats.names import has_audio_suffix, listing
 from sedadapt.formats.text import NotesError, NotLabelsError, number, shown
 from sedadapt.label_options import NO_COLUMN, LabelOptions
@@ -28,7 +37,11 @@ class Columns:
     classes: dict[str, int] = field(default_factory=dict)
 
     def described(self, grid: Grid) -> str:
-        roles = _SPOKEN | {"confidence": "confidence"} | ({} if "start" in self.places else {"label": "clip tags"})
+        roles = (
+            _SPOKEN
+            | {"confidence": "confidence", "present": "presence"}
+            | ({} if "start" in self.places else {"label": "clip tags"})
+        )
         parts = [f"{_title(grid, self.places[role])} as {word}" for role, word in roles.items() if role in self.places]
         return ", ".join(parts + ["a column for each class"] * bool(self.classes))
 
@@ -92,6 +105,11 @@ def _positional(grid: Grid, given: dict[str, int | None]) -> Columns:
     exported = SONIC_VISUALISER_TIME.fullmatch(row[0])
     if (shape == "nnnt" and (grid.separator != "," or "." in row[0])) or (shape == "nnn" and exported):
         return _three_numbers(grid, sure=bool(exported))
+    if shape == "nnn" and "label" not in given and not all(cell.isdecimal() for cell in grid.column(2)):
+        raise InputError(
+            f"{grid.path}, line {grid.rows[0][0]}: three numbers and no label, so which are the times? Give "
+            "--start-column and --end-column as numbers, with --label-column none and --class NAME"
+        )
     if shape in ("nnnnt", "nnnn") and exported and all((number(cell) or 0) > 1 for cell in grid.column(3)):
         return Columns({"start": 0, "end": 1, "label": 4}, 5)  # Sonic Visualiser's boxes, with two frequencies.
     places = {"file": 0} if first else {}
@@ -136,6 +154,7 @@ class _Headed:
             self._find_file(classes, one_recording)
         if "start" not in self.places:
             self._require_clips(classes)
+        self._require_no_rival()
         if self.grid.rows and not (classes or "label" in self.places or options.class_name):
             others = self._unexplained(classes)
             raise (NotLabelsError if others or "start" in self.places else NotesError)(
@@ -244,6 +263,8 @@ class _Headed:
             self.places["file"] = named[0]
         if named or one_recording or not self.places.keys().isdisjoint(["selection", "time_format"]):
             return
+        others += [place for place in free if MAY_NAME_A_FILE.search(self.keys[place]) and place not in others]
+        others += [self.places["folder"]] if "folder" in self.places else []
         doubts = [place for place in others if self._could_name_recordings(place)]
         if len(doubts) == 1 and not (classes or "label" in self.places or "label" in self.given):
             raise NotLabelsError(
@@ -262,8 +283,30 @@ class _Headed:
         if len(distinct := set(cells)) == 1 or len(cells) < len(self.grid.rows):
             return False
         if all(cell.isdecimal() for cell in distinct):
-            return len(distinct) < len(cells) or not re.fullmatch(r"|id|index|row|n[or]?|number|.*0", self.keys[place])
+            if len(distinct) < len(cells) or not re.fullmatch(r"|id|index|row|n[or]?|number|.*0", self.keys[place]):
+                return True
+            starts = [number(cell) or 0 for cell in self.grid.column(self.places.get("start", place))]
+            return bool(self.keys[place]) and cells[0] not in "01" and any(a >= b for a, b in pairwise(starts))
         return "t" in shape_of(list(distinct))
+
+    def _require_no_rival(self) -> None:
+        """Under a heading such as Annotation, people put classes, or notes beside a column of their own for those."""
+        label = self.places.get("label")
+        if (
+            label is None
+            or "label" in self.given
+            or "time_format" in self.places
+            or self.keys[label] not in MAY_HOLD_NOTES
+        ):
+            return
+        words = [
+            place
+            for place in self._unexplained({})
+            if not re.search("^$|date|time|file|path", self.keys[place])
+            and all(cell[0].isalpha() and number(cell) is None for cell in self.grid.column(place))
+        ]
+        if words:
+            raise self._either("label", [label, *words])
 
     def _require_clips(self, classes: dict[str, int]) -> None:
         """A table with no times holds tags, unless it has times under headings that are not known."""

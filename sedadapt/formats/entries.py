@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from sedadapt.errors import InputError
@@ -15,7 +16,7 @@ from sedadapt.label_options import LabelOptions
 _CONTROL = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 _UNNAMED = re.compile(r"|Marker \d+|New (Point|Region|Box)")  # As Audition and Sonic Visualiser leave them.
 _DOUBT = re.compile(r"\?+|NA|#?N/A|n/a|NaN|nan|null|NULL|UNK|NoID")
-_NO_EVENT = "nocall"
+_NO_EVENT = ("nocall", "no call", "no_call")
 
 
 @dataclass
@@ -40,14 +41,19 @@ class LabelFile:
     def add_event(
         self, place: str, name: str, onset: object, offset: object, label: object, confidence: object = None
     ) -> None:
-        """Add a stretch, from values as the file holds them at ``place``. A few labels are not classes."""
-        start, end = stretch_of(onset, offset)
+        """Add a stretch, from values as the file holds them at ``place``."""
+        self.add_stretch(place, name, *stretch_of(onset, offset), label, confidence)
+
+    def add_stretch(
+        self, place: str, name: str, start: float, end: float, label: object, confidence: object = None
+    ) -> None:
+        """Likewise, from times that :func:`stretch_of` gave. A few labels are not classes."""
         text = self._class(place, label)
         if text is None:
             self.add(name, Mark(start, end))
         elif text.casefold() == CHECKED:
             self.add(name, Mark(start, end, value=0))
-        elif text.casefold() == _NO_EVENT:
+        elif text.casefold() in _NO_EVENT:
             self.add(name)
         else:
             self.add(name, Event(start, end, text, share_of(confidence)))
@@ -55,7 +61,7 @@ class LabelFile:
     def add_tag(self, place: str, name: str, label: object, start: float = 0, end: float = math.inf) -> None:
         """Add a class that is somewhere in a stretch, by default the whole recording."""
         text = self._class(place, label)
-        if text is not None and text.casefold() in (_NO_EVENT, "none"):
+        if text is not None and text.casefold() in (*_NO_EVENT, "none"):
             self.add(name)
         else:
             self.add(name, Mark(start, end, text, tag=text is not None))
@@ -68,15 +74,20 @@ class LabelFile:
     def _class(self, place: str, label: object) -> str | None:
         if not isinstance(label, str | int | None):
             raise InputError(f"expected a label, got {shown(label)}")
-        given = "" if label is None else str(label)
-        if _UNNAMED.fullmatch(text := class_name(given)):
-            text = class_name(self.options.class_name or "")
-        if not text or _DOUBT.fullmatch(text):
+        if (text := _class_of("" if label is None else str(label), self.options.class_name)) is None:
             self._blanks.append(f"{self.path}, {place}")
-            return None
-        if _CONTROL.search(text) or "\n" in given.strip():
-            raise InputError(f"the label {shown(label)} holds a line break or a control character")
         return text
+
+
+@lru_cache(4096)
+def _class_of(given: str, unnamed: str | None) -> str | None:
+    if _UNNAMED.fullmatch(text := class_name(given)):
+        text = class_name(unnamed or "")
+    if not text or _DOUBT.fullmatch(text):
+        return None
+    if _CONTROL.search(text) or "\n" in given.strip():
+        raise InputError(f"the label {shown(given)} holds a line break or a control character")
+    return text
 
 
 def value_of(value: object, what: str) -> float:

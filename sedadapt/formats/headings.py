@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 _UNIT = re.compile(r"[\W_]+(?:in[\W_]+)?(s|secs?|seconds?|ms|msec|milliseconds?|min|minutes?)\W*$")
 
@@ -23,13 +24,15 @@ RANKS = {
         "label": [
             "eventlabel eventlabels",
             "manualid",
-            "label labels species=commonname=speciescode=scientificname=primarylabel classname=class classes "
+            "label labels species=commonname=speciescode=scientificname=primarylabel=taxon=sp=spp "
+            "classname=class classes "
             "soundevent event category sound calltype",
             "annotation autoid=top1match",
             "tag tags type name text",
         ],
-        "confidence": ["confidence=probability=softlabel=score=conf=prob"],
-        "folder": ["folder=directory=dir"],
+        "confidence": ["confidence=probability=softlabel=score=conf=prob=soft=activity=activation=certainty"],
+        "present": ["present=presence=correct=valid"],
+        "folder": ["folder=directory=dir=site=station=recorder=deployment"],
         "selection": ["selection"],
         "view": ["view"],
         "file_offset": ["fileoffset"],
@@ -42,7 +45,11 @@ RANKS = {
 }
 KNOWN = {role: {key for rank in ranks for family in rank for key in family} for role, ranks in RANKS.items()}
 
-NAMES_A_FILE = re.compile(r"(file|filename|path|wav|recording)$|(file|recording|clip|audio|segment|video|yt)(id|name)$")
+NAMES_A_FILE = re.compile(
+    r"^(?!annot).*(file|filename|path|wav|recording)$|(file|rec|recording|clip|audio|segment|video|yt)(id|name)$"
+)
+MAY_NAME_A_FILE = re.compile(r"^name$|title|url|link")
+MAY_HOLD_NOTES = frozenset(["annotation", "tag", "tags", "type", "name", "text"])
 SAYS_NOTHING = re.compile(
     r"note|comment|remark|descr|freq|hz|^fm(in|ax)$|channel|annotator|labell?er|observer|author|user|quality|rating|"
     r"licen[cs]e|credit|title|url|link|^value$|^fold$|^split$|^(lat|lon|lng)|rate$|^sr$|snr|^sex$|behaviou?r|verified"
@@ -55,6 +62,7 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", _UNIT.sub("", heading[:99].casefold()))
 
 
+@lru_cache
 def unit_seconds(heading: str) -> float:
     """The unit of time that a heading states."""
     unit = match[1] if (match := _UNIT.search(heading[:99].casefold())) else "s"

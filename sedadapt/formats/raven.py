@@ -10,7 +10,7 @@ from sedadapt.formats.columns import Columns
 from sedadapt.formats.entries import LabelFile, value_of
 from sedadapt.formats.grid import Grid
 from sedadapt.formats.headings import heading_key
-from sedadapt.formats.table import Row, records, stretch
+from sedadapt.formats.table import Row, is_denied, records, stretch
 from sedadapt.formats.text import class_name, located, number, shown
 
 _ROUNDING_SECONDS = 0.01
@@ -36,6 +36,9 @@ def read_raven(file: LabelFile, grid: Grid, columns: Columns) -> None:
                 raise InputError(
                     "the table covers several recordings but has no 'File Offset (s)' column; add it in Raven"
                 )
+            if is_denied(row):
+                file.add(name)
+                continue
             for own, start, stop in _parts(file, row, sequence, begin - onset, begin, end):
                 file.add_event(place, own, round(start, 9), round(stop, 9), row.get("label"), row.get("confidence"))
 

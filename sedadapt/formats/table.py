@@ -18,36 +18,45 @@ Row = dict[str, str]
 _EMPTY = {"", "na", "n/a", "nan", "null", "none", "-"}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _LISTS = ("eventlabels", "labels", "manualid")
+_KALEIDOSCOPES = ("manualid", "autoid")
+_DENIALS = {"0", "0.0", "no", "n", "false", "neg", "absent", "not_present"}
+_HIGHEST_RATING = 10
 _SAMPLES = re.compile(r"([1-9]\d{0,8}) ?Hz", re.IGNORECASE)
 
 
 def read_table(file: LabelFile, grid: Grid, columns: Columns) -> None:
     rows = list(records(grid, columns))
     _tell_folders_apart(rows)
-    listed = "label" in columns.places and grid.header and heading_key(grid.header[columns.places["label"]]) in _LISTS
+    heading = heading_key(grid.header[columns.places["label"]]) if "label" in columns.places and grid.header else ""
+    listed = heading in _LISTS
     for line, row in rows:
         place, name, label = f"line {line}", row.get("file", ""), row.get("label", "")
         with located(grid.path, place):
             if "file" in row and not name:
                 raise InputError("the file name is missing")
             file.add(name)
+            if is_denied(row) or (heading in _KALEIDOSCOPES and label == "Noise"):
+                continue
             if row.get("tag"):
                 times = row.get("tag_start"), row.get("tag_end")
                 file.add_tag(place, name, row["tag"], *(stretch_of(*times) if any(times) else ()))
             if "start" not in row:
-                _add_tags(file, place, row, columns, may_be_empty=bool(listed))
-            elif name and all(row.get(role, "").lower() in _EMPTY for role in ("start", "end", "duration", "label")):
+                _add_tags(file, place, row, columns, may_be_empty=listed)
+            elif (
+                name
+                and {row["start"].lower(), row.get("end", row.get("duration", "")).lower(), label.lower()} <= _EMPTY
+            ):
                 continue
             elif columns.classes:
                 start, end = stretch(grid, columns, row)
                 for label, present in _presence(file, row, columns):
                     if present:
-                        file.add_event(place, name, start, end, label)
+                        file.add_stretch(place, name, start, end, label)
                     elif present is None:
                         file.add(name, Mark(start, end, label))
             else:
                 for each in (listed and _split(label)) or [label]:
-                    file.add_event(place, name, *stretch(grid, columns, row), each, row.get("confidence"))
+                    file.add_stretch(place, name, *stretch(grid, columns, row), each, row.get("confidence"))
 
 
 def records(grid: Grid, columns: Columns) -> Iterator[tuple[int, Row]]:
@@ -55,10 +64,15 @@ def records(grid: Grid, columns: Columns) -> Iterator[tuple[int, Row]]:
     places = columns.places | {f"={label}": place for label, place in columns.classes.items()}
     marks: dict[str, str] = {}
     doubtful: tuple[int, str] | None = None
+    confidences = grid.column(places["confidence"]) if "confidence" in places else []
+    in_percent = _HIGHEST_RATING < max((number(cell) or 0 for cell in confidences), default=0) <= 100
     for line, cells in grid.rows:
-        with located(grid.path, f"line {line}"):
-            cells = _fitted(grid, columns, cells)
+        if len(cells) != columns.width or len(cells) == 2:
+            with located(grid.path, f"line {line}"):
+                cells = _fitted(grid, columns, cells)
         row = {role: cells[place] if place < len(cells) else "" for role, place in places.items()}
+        if in_percent:
+            row["confidence"] = row["confidence"].removesuffix("%") + "%"
         for cell in (row.get("start", ""), row.get("end", "")):
             if ("." in cell) != ("," in cell):
                 marks["." if "." in cell else ","] = cell
@@ -69,6 +83,11 @@ def records(grid: Grid, columns: Columns) -> Iterator[tuple[int, Row]]:
                 f"so {doubtful[1]} on line {doubtful[0]} may be thousands; use one decimal mark and no other"
             )
         yield line, row
+
+
+def is_denied(row: Row) -> bool:
+    """Whether a column such as ``present`` or ``correct`` says that the row's class is not there."""
+    return row.get("present", "").lower() in _DENIALS
 
 
 def stretch(grid: Grid, columns: Columns, row: Row) -> tuple[float, float]:

@@ -181,3 +181,14 @@ def test_convert_prints_for_a_dash_and_refuses_a_folder(site, monkeypatch):
     assert not (site / "-").exists()
     with pytest.raises(OutputError, match="is a folder"):
         sedadapt.convert("apart.tsv", out=".")
+
+
+@pytest.mark.parametrize("out", [".", "-"])
+@pytest.mark.parametrize(
+    "command",
+    ["mix site", "train site", "run --source site --target site", "demo", "review d.tflite site"],
+)
+def test_a_folder_is_never_written_as_a_dot_or_a_dash(site, monkeypatch, command, out):
+    monkeypatch.chdir(site)
+    assert isinstance(CliRunner().invoke(app, f"{command} --out {out}").exception, OutputError)
+    assert not (site / "-").exists()

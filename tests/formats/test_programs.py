@@ -57,6 +57,23 @@ PLAIN = {
         RAVEN + "Annotation\tSpecies\n1\tS\t1\t1.5\t3.5\tfaint\towl\n2\tS\t1\t4\t4.5\t\twren\n",
         ONE,
     ),
+    "a column that denies a row": (
+        "start,end,label,present\n1.5,3.5,owl,PRESENT\n2,3,bat,NOT_PRESENT\n4,4.5,wren,\n",
+        ONE,
+    ),
+    "percentages": (
+        "start,end,label,score\n1,2,owl,1\n2,3,owl,93\n",
+        {"x": [Event(1, 2, "owl", 0.01), Event(2, 3, "owl", 0.93)]},
+    ),
+    "one name at two sites": (
+        "site,file,start,end,label\nn,a,1.5,3.5,owl\ns,a,4,4.5,wren\n",
+        {"n/a": [OWL], "s/a": [WREN]},
+    ),
+    "numbered rows": ("id,start,end,label\n1,4,4.5,wren\n2,1.5,3.5,owl\n", ONE),
+    "kaleidoscope's noise": (
+        "IN FILE,OFFSET,DURATION,AUTO ID\na.wav,1.5,2,owl\nb.wav,0,5,Noise\n",
+        {"a.wav": [OWL], "b.wav": []},
+    ),
     "birdnet's csv": (
         "Start (s),End (s),Scientific name,Common name,Confidence,File\n1.5,3.5,Strix aluco,owl,0.5,a.wav\n"
         "0,3,nocall,nocall,1.0,b.wav\n",
@@ -136,6 +153,17 @@ AMBIGUOUS = {
     "another language": (
         "Datei;von;bis;Art\na.wav;1,5;3,5;owl\nb.wav;4;4,5;wren\n",
         "--start-column", {"start_column": "von", "end_column": "bis", "label_column": "Art"}, TWO,
+    ),
+    "names beside labels": (
+        "name,start,end,label\na,1.5,3.5,owl\nb,4,4.5,wren\n", "--file-column", {"file_column": "name"}, BARE
+    ),
+    "notes beside an unknown column": (
+        RAVEN + "Bird\tAnnotation\n1\tS\t1\t1.5\t3.5\towl\tfaint\n",
+        "'Annotation' or 'Bird'; choose with --label-column", {"label_column": "bird"}, {"x": [OWL]},
+    ),
+    "three numbers": (
+        "1.5\t3.5\t0.9\n",
+        "--class", {"start_column": "1", "end_column": "2", "label_column": "none", "class_name": "owl"}, {"x": [OWL]},
     ),
     "no class": ("file,start,end\na.wav,1.5,3.5\n", "--class", {"class_name": "owl"}, {"a.wav": [OWL]}),
     "no class and no header": ("1.5\t3.5\n", "--class", {"class_name": "owl"}, {"x": [OWL]}),
