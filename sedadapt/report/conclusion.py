@@ -117,8 +117,8 @@ def _certainty(steadiness: tuple[float, float] | None, test: tuple[Scores, Score
         before, after = steadiness
         trend, sign = ("rose", "a good sign but no proof") if after > before else ("did not rise", "a bad sign")
         text += (
-            f" Their steadiness, or how well they survive a change of microphone, {trend}, from {before:.2f} to "
-            f"{after:.2f} out of 1, which is {sign}."
+            f" Their steadiness, or how well they survive a simulated change of microphone, {trend}, from "
+            f"{before:.2f} to {after:.2f} out of 1, which is {sign}."
         )
     return f"{text} Listen to each class below, then review some detections to get a figure."
 

@@ -4,19 +4,19 @@ A detector's memory fades, so a part that starts to listen a little early is in 
 from the start of the file. The cuts depend on the file alone, so results do not depend on the number of workers.
 """
 
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from sedadapt.audio import OpenAudio, stream_audio
+from sedadapt.audio import OpenAudio, open_audio, watch_bandwidth
 from sedadapt.runtime.engine import Engine
 from sedadapt.runtime.loop import Frames, decide
 from sedadapt.runtime.spec import Spec
 
 SHORTEST_SECONDS = 600
-LEAD_SECONDS = 20
+LEAD_SECONDS, LEAD_FRAMES = 20, 160
+"""A part starts early by the longer of these, which is more than ``compact`` remembers."""
 
 # Each part of an M4A loads the whole index, and each part of an MP3 reads up to its start. The formats left out have
 # times that are not counts of samples.
@@ -45,12 +45,16 @@ def parts_of(audio: OpenAudio, spec: Spec) -> list[Part]:
 
 def decide_part(engine: Engine, part: Part) -> Frames:
     spec = engine.spec
-    lead = spec.timing.samples(LEAD_SECONDS + spec.delay_seconds) // spec.chunk_samples
+    lead_seconds = max(LEAD_SECONDS, spec.timing.seconds(LEAD_FRAMES)) + spec.delay_seconds
+    lead = spec.timing.samples(lead_seconds) // spec.chunk_samples
     start = max(part.first_chunk - lead, 0) * spec.chunk_frames
     first = part.first_chunk * spec.chunk_frames - start
     end = None if part.end_chunk is None else part.end_chunk * spec.chunk_frames - start
     pieces, count = [], 0
-    with closing(stream_audio(part.path, spec.sample_rate, spec.timing.seconds(start))) as blocks:
+    with open_audio(part.path) as audio:
+        blocks = audio.blocks(spec.sample_rate, spec.timing.seconds(start))
+        if not part.first_chunk:
+            blocks = watch_bandwidth(blocks, part.path, audio.sample_rate, spec.sample_rate)
         for frames in decide(engine, blocks):
             pieces.append(frames)
             count += len(frames.scores)

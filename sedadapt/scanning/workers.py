@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sedadapt.audio import open_audio
+from sedadapt.audio import chosen_channel, held_notices, open_audio, say, using_channel, watch_bandwidth
 from sedadapt.data.domain import Recording
 from sedadapt.data.folders import file_recording
 from sedadapt.errors import InputError
@@ -84,12 +84,13 @@ def run_task(
         with ExitStack() as stack:
             audio = stack.enter_context(open_audio(source)) if isinstance(source, Path) else source
             seconds = audio.duration_seconds
-            recorded_at = None if isinstance(audio, Recording) else time_in_header(getattr(audio, "metadata", {}))
+            recorded_at = None if isinstance(audio, Recording) else time_in_header(audio.metadata)
             if not isinstance(audio, Recording) and (parts := parts_of(audio, spec)):
                 stack.close()
                 frames = decided or map(partial(decide_part, engine), parts)
             else:
                 blocks = _checked(audio.blocks(spec.sample_rate), task.name, source)
+                blocks = watch_bandwidth(blocks, _place(task.name, source), audio.sample_rate, spec.sample_rate)
                 if advance and seconds > _WORTH_A_THREAD_SECONDS:
                     blocks = stack.enter_context(closing(read_ahead(blocks)))
                 frames = decide(engine, blocks)
@@ -110,6 +111,10 @@ def opened(name: str, source: Source, sample_rate: int) -> tuple[Recording, Iter
     return recording, _checked(recording.blocks(sample_rate), name, source)
 
 
+def _place(name: str, source: Source) -> Path | str:
+    return source if isinstance(source, Path) else name
+
+
 def _checked(blocks: Iterator[np.ndarray], name: str, source: Source) -> Iterator[np.ndarray]:
     is_file, samples = isinstance(source, Path), 0
     for block in blocks:
@@ -118,7 +123,7 @@ def _checked(blocks: Iterator[np.ndarray], name: str, source: Source) -> Iterato
         samples += len(block)
         yield block
     if not samples:
-        raise InputError(f"{source if is_file else name}: holds no samples")
+        raise InputError(f"{_place(name, source)}: holds no samples")
 
 
 def run_tasks(
@@ -164,16 +169,32 @@ def _shared_out(
 ) -> Iterator[Outcome]:
     """Join here the parts of the ``shared`` files, of which this process decides one in ``own_every``."""
 
+    def submitted(function: Callable, argument: object) -> Any:
+        return pool.submit(partial(_as_here, chosen_channel(), function), argument)
+
     def started(index: int, part: Part) -> Callable[[], Frames]:
         own = own_every and index % own_every == 0
-        return partial(decide_part, engine, part) if own else pool.submit(decide_part, part).result
+        return partial(decide_part, engine, part) if own else partial(_result, submitted(decide_part, part))
 
     pending = {task: list(starmap(started, enumerate(parts))) for task, parts in shared.items()}
-    futures = [pool.submit(_run_group, group) for group in groups]
+    futures = [submitted(_run_group, group) for group in groups]
     for task, parts in shared.items():
         yield run_task(engine, task, advance, (pending[task].pop(0)() for _ in parts))
     for future in pool.as_completed(futures):
-        yield from future.result()
+        yield from _result(future)
+
+
+def _as_here(channel: int | None, function: Callable, engine: Engine, argument: object) -> tuple:
+    """A worker reads the channel that was chosen here, and what it notices of the audio is said here."""
+    with using_channel(channel), held_notices() as notices:
+        return function(engine, argument), notices
+
+
+def _result(future: Any) -> Any:
+    result, notices = future.result()
+    for notice in notices:
+        say(notice)
+    return result
 
 
 def _parts(engine: Engine, task: Task) -> list[Part]:
@@ -272,7 +293,7 @@ def stated_start(source: Source) -> datetime | None:
     """What a file's header says, if it can be read."""
     if isinstance(source, Path):
         with suppress(InputError), open_audio(source) as audio:
-            return time_in_header(getattr(audio, "metadata", {}))
+            return time_in_header(audio.metadata)
     return None
 
 

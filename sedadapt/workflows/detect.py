@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sedadapt.audio import chosen_channel
 from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError, OutputError
 from sedadapt.events import Labels
@@ -120,7 +121,8 @@ def detect(
         _require_a_date(sources)
     engine = engine_of(model, thresholds, audio=sources.values())
     with ExitStack() as stack:
-        job = [engine.digest, engine.spec.to_json(), scores and scores.absolute()] if out and not piped else None
+        settings = [engine.digest, engine.spec.to_json(), chosen_channel(), scores and scores.absolute()]
+        job = settings if out and not piped else None
         work = stack.enter_context(work_folder(out, job=job)) if out and job else None
         pictures = stack.enter_context(new_pictures(plot, sources)) if plot else None
         folder = stack.enter_context(new_folder(scores, job=job)).absolute() if scores else None

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import sedadapt
-from sedadapt.audio import write_wav
+from sedadapt.audio import using_channel, write_wav
 from sedadapt.data.domain import Domain, Recording
 from sedadapt.errors import InputError, OutputError
 from sedadapt.formats import read_scores
@@ -163,3 +163,14 @@ sedadapt.detect(*sys.argv[1:])
 sedadapt.listen(sys.argv[1], "-", on_event=id)
 print({"tensorflow", "keras", "scipy", "matplotlib"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code, tflite, folder], input=bytes(999)).strip() == b"set()"
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_workers_read_the_chosen_channel_and_what_they_notice_is_said(tmp_path, tflite, tones, caplog, workers):
+    sides = [tones(3, (1, 2, label)) for label in ("low", "high")]
+    soundfile.write(tmp_path / "stereo.wav", np.column_stack(sides), 16000)
+    write_wav(tmp_path / "narrow.wav", tones(3, rate=8000), 8000)
+    with using_channel(2):
+        found = sedadapt.detect(tflite, tmp_path, workers=workers)
+    assert [event.label for event in found.labels["stereo.wav"]] == ["high"]
+    assert caplog.text.count("narrow.wav: holds nothing above about 4 kHz") == 1
