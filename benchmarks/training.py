@@ -19,6 +19,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 from scipy.ndimage import median_filter
+from steps import stock
 
 import sedadapt
 from sedadapt.events import Event, Timing
@@ -57,9 +58,9 @@ def sequences(frames):
 
 
 def network(classes, *, jit_compile, learning_rate, mean=0.0, variance=1.0):
-    inputs, mapping = keras.Input((SEQUENCE, BANDS)), ACRNN.mapping(BANDS)
+    inputs, mapping = keras.Input((SEQUENCE, BANDS)), stock(ACRNN.mapping(BANDS))
     x = mapping(keras.layers.Normalization(mean=mean, variance=variance)(inputs))
-    model = keras.Model(inputs, ACRNN.classifier(mapping.output_shape[-1], classes)(x))
+    model = keras.Model(inputs, stock(ACRNN.classifier(mapping.output_shape[-1], classes))(x))
     loss = keras.losses.BinaryCrossentropy(from_logits=True)
     model.compile(keras.optimizers.Adam(learning_rate), loss, jit_compile=jit_compile)
     return model
@@ -148,17 +149,22 @@ def main():
     for name in ("train", "validation", "test"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--baseline-seconds", type=float, default=600)
+    parser.add_argument("--goal", type=float, help="the baseline's F1 from an earlier run here, to skip it")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16], help="the baseline's")
     parser.add_argument("--learning-rate", type=float, default=1e-3, help="the baseline's")
     parser.add_argument("--steps", type=int, nargs="+", default=[50, 100, 200, 400, 800, 1500])
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     test = labelled(arguments.test)
-    goal, allowed, settings = baseline(arguments, test)
-    print(f"baseline: F1 {goal:.3f} after {allowed:.0f} s ({settings})", flush=True)
+    goal, allowed = arguments.goal, arguments.baseline_seconds
+    if goal is None:
+        goal, allowed, settings = baseline(arguments, test)
+        print(f"baseline: F1 {goal:.3f} after {allowed:.0f} s ({settings})", flush=True)
     for steps in arguments.steps:
         start = time.perf_counter()
-        detector = train(arguments.train, validation=arguments.validation, steps=steps, seed=arguments.seed)
+        detector = train(
+            arguments.train, validation=arguments.validation, arch="compact", steps=steps, seed=arguments.seed
+        )
         seconds = time.perf_counter() - start
         f1 = f1_of(test, sedadapt.detect(detector, test.unlabelled()).labels)
         print(f"sedadapt: F1 {f1:.3f} after {seconds:.1f} s ({steps} steps)", flush=True)

@@ -1,5 +1,8 @@
 """The parts from which a network, a method or an experiment of your own is made."""
 
+from sedadapt.audio import stream_audio, write_wav
+from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.data.memory import memory_recording
 from sedadapt.metrics import segment_scores
 from sedadapt.mixing.synthetic import synthetic_domain
 from sedadapt.models.discriminators import acrnn_discriminator, voice_discriminator
@@ -14,8 +17,10 @@ from sedadapt.workflows.inputs import labelled, unlabelled
 
 __all__ = [
     "Batch",
+    "Domain",
     "Features",
     "Job",
+    "LabelledDomain",
     "LabelledFeatures",
     "OneWayGRU",
     "Past",
@@ -27,12 +32,15 @@ __all__ = [
     "fit_rounds",
     "labelled",
     "lagged",
+    "memory_recording",
     "mixed",
     "problem_of",
     "scores_of",
     "segment_scores",
+    "stream_audio",
     "synthetic_domain",
     "unlabelled",
     "varied",
     "voice_discriminator",
+    "write_wav",
 ]

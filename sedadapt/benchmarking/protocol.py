@@ -12,6 +12,7 @@ from sedadapt.benchmarking.tables import Trial
 from sedadapt.errors import InputError
 from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
+from sedadapt.training.tailoring import Choice
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class Protocol:
     """
 
     cache: Path
-    arch: Architecture
+    arch: Choice | Architecture
     steps: int
     chains: Mapping[str, Chain]
     longest: str | None
@@ -90,11 +91,17 @@ class Protocol:
 
     def settings(self) -> dict[str, str]:
         return {
-            "architecture": f"{self.arch.name}, learning rate {self.arch.learning_rate:g}, {self.arch.front_end}",
+            "architecture": _described(self.arch),
             "training steps": str(self.steps),
             **{f"method {name}": _stages(chain) for name, chain in self.chains.items()},
             **({TARGET_TRAINED: f"the steps and augmentation of {self.longest}"} if self.longest else {}),
         }
+
+
+def _described(arch: Choice | Architecture) -> str:
+    if isinstance(arch, Choice):
+        return ", ".join([arch.arch, *(f"{k} {v:g}" for k, v in vars(arch).items() if isinstance(v, int | float))])
+    return f"{arch.name}, learning rate {arch.learning_rate:g}, {arch.front_end}"
 
 
 def _stages(chain: Chain) -> str:

@@ -42,7 +42,7 @@ def benchmark(
             help="The split for train, validation, adaptation or test. Tune with test=validation.",
         ),
     ] = None,
-    arch: Arch = "compact",
+    arch: Arch = "auto",
     steps: Steps = None,
     adapt_steps: AdaptSteps = None,
     target_trained: Annotated[bool, typer.Option(help="Add a model that has the target's labels.")] = True,
@@ -67,9 +67,7 @@ def benchmark(
     splits = dict(each.split("=", 1) for each in split or ())
     # Refuses a mistyped name before TensorFlow loads.
     chosen_pairs(named_splits(domains, splits, Readers(labelled, unlabelled)), pair or ())
-    chosen = sedadapt.architecture(
-        arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz
-    )
+    chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
     with progress_bars() as progress:
         result = sedadapt.benchmark(
             domains,

@@ -54,7 +54,8 @@ class ConvBlock(keras.layers.Layer):
         variance = tf.reduce_sum(covariance @ kernel * kernel, 0)
         self._note((mean @ kernel)[0], variance)
         scaled = centred @ (kernel * self.norm.gamma * tf.math.rsqrt(variance + self.norm.epsilon))
-        return self._pooled(tf.reshape(scaled, (*tf.unstack(tf.shape(images)[:3]), self.filters))) + self.norm.beta
+        scaled = tf.reshape(scaled, (*tf.unstack(tf.shape(images)[:3]), self.filters))
+        return tf.nn.bias_add(self._pooled(scaled), self.norm.beta)
 
     def _from_tiles(self, images: tf.Tensor) -> tf.Tensor:
         outputs = convolved(images, tf.convert_to_tensor(self.convolution.kernel))
@@ -92,8 +93,9 @@ class CompiledGRU(layers.GRU):
         if not (sequences.shape.is_fully_defined() and sequences.shape[0] > 1 and mask is None and _on_cpu()):
             return super().inner_loop(sequences, initial_state, mask, training)
         kernel, recurrent_kernel, bias = map(tf.convert_to_tensor, self.cell.weights)
-        steps = tf.transpose(sequences[:, ::-1] if self.go_backwards else sequences, (1, 0, 2))
-        states = _looped(steps @ kernel + bias[0], recurrent_kernel, bias[1], tf.nest.flatten(initial_state)[0])
+        drives = tf.transpose(tf.nn.bias_add(tf.tensordot(sequences, kernel, 1), bias[0]), (1, 0, 2))
+        drives = tf.reverse(drives, [0]) if self.go_backwards else drives
+        states = _looped(drives, recurrent_kernel, bias[1], tf.nest.flatten(initial_state)[0])
         return states[-1], tf.transpose(states, (1, 0, 2)), [states[-1]]
 
 

@@ -27,7 +27,8 @@ def convolved(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     points = values.shape[:2]
     products = tf.reshape(values, (*points, -1, channels)) @ tf.reshape(weights, (*points, channels, filters))
     outputs = tf.reshape(_transformed(band_out, time_out, products), (bands, TILE, -1, batch, filters))
-    return tf.reshape(tf.transpose(outputs, (3, 2, 1, 0, 4)), (batch, -1, bands, filters))[:, :frames]
+    outputs = tf.reshape(tf.transpose(outputs, (3, 2, 1, 0, 4)), (batch, -1, bands, filters))
+    return tf.slice(outputs, (0, 0, 0, 0), (batch, frames, bands, filters))
 
 
 def _transforms(outputs: int, size: int) -> list[np.ndarray]:

@@ -15,17 +15,17 @@ from sedadapt.benchmarking.splits import Places, Readers, chosen_pairs, named_sp
 from sedadapt.benchmarking.tables import Benchmark, Trial
 from sedadapt.errors import InputError, OutputError
 from sedadapt.label_options import USUAL, LabelOptions
-from sedadapt.models.architectures import Architecture, architecture
-from sedadapt.models.detector import Detector
+from sedadapt.models.architectures import Architecture
 from sedadapt.models.store import require_loadable
 from sedadapt.outputs import require_name
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import TRAINING_STEPS
+from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.adapt import adapt
 from sedadapt.workflows.detect import detect
 from sedadapt.workflows.inputs import engine_of, labelled, unlabelled
-from sedadapt.workflows.train import train
+from sedadapt.workflows.train import train, untrained
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def benchmark(
     methods: str | Sequence[Methods] | Mapping[str, Methods] = "auto",
     seeds: Iterable[int] = (0, 1, 2),
     splits: Mapping[str, str] | None = None,
-    arch: str | Architecture = "compact",
+    arch: str | Choice | Architecture = "auto",
     steps: int | None = None,
     adapt_steps: int | None = None,
     target_trained: bool = True,
@@ -57,7 +57,7 @@ def benchmark(
         methods: A column for each: in a list, or by heading. Every pair gets the same settings.
         seeds: Each trains and adapts anew.
         splits: The split for ``train``, ``validation``, ``adaptation`` or ``test``, or for ``DOMAIN.ROLE``.
-        arch: As in :func:`train`.
+        arch: As in :func:`train`. What it leaves open follows each source.
         steps: Updates in source training.
         adapt_steps: Updates for each method, in place of its own number.
         target_trained: Whether to add a model that has the target's labels, and the longest method's steps.
@@ -78,7 +78,7 @@ def benchmark(
     longest = max(chains, key=lambda name: total_steps(chains[name])) if target_trained else None
     protocol = Protocol(
         cache=Path(cache or out / "cache"),
-        arch=architecture(arch),
+        arch=Choice(arch) if isinstance(arch, str) else arch,
         steps=steps or TRAINING_STEPS,
         chains=chains,
         longest=longest,
@@ -87,7 +87,7 @@ def benchmark(
         load=_finder,
     )
     settings = protocol.settings() | {"seeds": ", ".join(map(str, seeds))} | open_splits(chosen, target_trained)
-    require_loadable(Detector.build(protocol.arch, chosen[0][0].train.classes))
+    require_loadable(untrained(chosen[0][0].train, protocol.arch, seed=0))
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARK).touch()
     protocol.cache.mkdir(parents=True, exist_ok=True)

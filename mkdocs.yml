@@ -1,0 +1,32 @@
+site_name: sedadapt
+site_dir: build/manual
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+hooks: [docs/reference.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_root_toc_entry: false
+            show_source: false
+            separate_signature: true
+            show_signature_annotations: true
+            line_length: 100
+            members_order: source
+            merge_init_into_class: true
+            docstring_options: {warnings: false}
