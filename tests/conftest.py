@@ -161,3 +161,28 @@ def domain():
         return Domain(name, tuple(memory_recording(f"{name}{i}.wav", each, rate) for i, each in enumerate(arrays)))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def encoded():
+    """Writes mono audio with FFmpeg. Its timestamps can have a ``gap``, ``(at, seconds)``; a picture lasts a second."""
+
+    def write(path, codec, samples, rate=16000, *, gap=(0, 0), pictures=0, **options):
+        import av
+
+        with av.open(str(path), "w", container_options=options) as container:
+            video = pictures and container.add_stream("mpeg4", rate=1, width=16, height=16)
+            if codec:
+                stream = container.add_stream(codec, rate=rate, layout="mono", bit_rate=48_000)
+                frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+                frame.rate, frame.pts = rate, 0
+                for packet in stream.encode(frame) + stream.encode(None):
+                    if max(packet.pts, 0) * packet.time_base >= gap[0]:
+                        packet.pts = packet.dts = packet.pts + int(gap[1] / packet.time_base)
+                    container.mux(packet)
+            for second in range(pictures):
+                (picture := av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))).pts = second
+                container.mux(video.encode(picture))
+        return path
+
+    return write
