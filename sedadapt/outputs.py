@@ -20,16 +20,18 @@ _LOCK = ".lock"
 
 
 def require_name(out: Path) -> None:
-    """Refuse ``-``, which no file should be called."""
+    """Refuse ``-``, which no file should be called, and ``.`` or ``..``, which are no new name."""
     if out == STANDARD_OUTPUT:
         raise OutputError("-: this result cannot go to standard output; give it a name")
+    if out.name in ("", ".."):
+        raise _is_a_folder(out)
 
 
 def require_new(out: Path, *, replace: bool = False) -> None:
     """Refuse a path that already holds something, or with ``replace``, one that holds a folder."""
     require_name(out)
-    if out.name in ("", "..") or (replace and out.is_dir()):
-        raise OutputError(f"{out}: is a folder that already exists; give a new name, such as {out / 'result'}")
+    if replace and out.is_dir():
+        raise _is_a_folder(out)
     if not replace and os.path.lexists(out):
         raise OutputError(f"{out}: already exists; choose another name or remove it")
 
@@ -118,6 +120,10 @@ def file_or_standard_output(out: Path) -> Iterator[Path]:
         with path.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
         sys.stdout.flush()
+
+
+def _is_a_folder(out: Path) -> OutputError:
+    return OutputError(f"{out}: is a folder that already exists; give a new name, such as {out / 'result'}")
 
 
 def _named(error: OSError, out: Path) -> OutputError:

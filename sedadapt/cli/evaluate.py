@@ -92,7 +92,7 @@ def _summary(result: "Evaluation | ClipEvaluation") -> str:
         cells = [_f1(scores.per_class[label]) for scores in metrics.values()]
         classes.append([printable(label), *cells, _figure(score.error_rate)])
     parts = _aligned(_found(result)), _aligned(overall), _aligned(classes), _notes(result), _thresholds(result)
-    return "\n\n".join(filter(None, [*parts, result.clip and _clips(result.clip)]))
+    return "\n\n".join(filter(None, [*parts, _clips(result.clip) if result.clip else ""]))
 
 
 def _clips(scores: "Scores") -> str:

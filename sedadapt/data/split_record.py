@@ -68,7 +68,7 @@ class SplitRecord:
 
     def after(self, used: Iterable[tuple[Identity, Parts | None]], validation: str | None = None) -> "SplitRecord":
         """The record once these recordings have been trained on, but for the parts given."""
-        trained, held_out = set(self.trained), {}
+        trained, held_out = set(self.trained), dict[str, Parts]()
         for identity, parts in used:
             if parts != WHOLE:
                 trained |= {identity.sound, identity.name}

@@ -18,6 +18,7 @@ _LATE_END_SECONDS = 10  # DESED's labels run to 10 s, however short the clip.
 _ROUNDING_SECONDS = 0.05
 
 _BOUT_SECONDS = 10  # Events closer than this may belong together, and count once as evidence.
+_FEWEST_BOUTS = 10  # That a short recording has room for.
 _LEAST_BARE_SHARE = 0.25
 _UNLIKELY = math.log(1e-4)
 
@@ -78,7 +79,9 @@ def _require_complete(found: Annotations, durations: Mapping[str, float], source
     first = min(start for own in spans.values() for start, _ in own)
     last = max(end for own in spans.values() for _, end in own)
     if _is_confined([(own, durations[name]) for name, own in spans.items()], first, last):
-        raise _question(source, f"every label lies between {first:g} and {last:g} s", max(map(durations.get, spans)))
+        raise _question(
+            source, f"every label lies between {first:g} and {last:g} s", max(map(durations.__getitem__, spans))
+        )
     # A bout may lie anywhere in one recording, but labelling that was given up runs from its start.
     ends = {name: max(end for _, end in own) for name, own in spans.items()}
     early = [
@@ -95,9 +98,10 @@ def _is_confined(recordings: list[tuple[list[tuple[float, float]], float]], firs
     """Whether much audio lies outside a stretch, and bouts spread at random would hardly all have fallen inside."""
     log_chance = bare_seconds = 0.0
     for spans, seconds in recordings:
-        outside = seconds - max(min(last, seconds) - first, _BOUT_SECONDS)
+        bout = min(_BOUT_SECONDS, seconds / _FEWEST_BOUTS)
+        outside = seconds - max(min(last, seconds) - first, bout)
         if outside > _BOUT_SECONDS:
-            bouts = len({(start - first) // _BOUT_SECONDS for start, _ in spans})
+            bouts = len({(start - first) // bout for start, _ in spans})
             log_chance += (bouts - 1) * math.log(1 - outside / seconds)  # The first may have set off the recorder.
             bare_seconds += outside
     return log_chance < _UNLIKELY and bare_seconds > _LEAST_BARE_SHARE * sum(seconds for _, seconds in recordings)

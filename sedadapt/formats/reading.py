@@ -110,7 +110,7 @@ def read_label_files(
 
     ``audio`` is the recordings' folder, if they are not beside the labels.
     """
-    read = partial(read_annotations, options=options, find_audio=audio and audio_finder(audio, anywhere=True))
+    read = partial(read_annotations, options=options, find_audio=audio_finder(audio, anywhere=True) if audio else None)
     if not path.is_dir():
         return read(path, recording=recording)
     items: Items = {}

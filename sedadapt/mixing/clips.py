@@ -109,7 +109,10 @@ def _cuts(folder: ClipFolder, path: Path, samples: np.ndarray, sample_rate: int)
         name = path.relative_to(folder.root).as_posix()
         events, tags = folder.labels.labels[name], [mark for mark in folder.labels.marks.get(name, []) if mark.tag]
         if events or len({tag.label for tag in tags}) != 1:
-            spans = ((e.label, *(round(time * sample_rate) for time in span_of(e))) for e in _alone(events, tags))
+            spans = (
+                (e.label, round(e.onset_seconds * sample_rate), round(e.offset_seconds * sample_rate))
+                for e in _alone(events, tags)
+            )
             return [(label, start, end, False) for label, start, end in spans if start + 2 < min(end, len(samples))]
         label = str(tags[0].label)
     else:
@@ -124,7 +127,7 @@ def _cuts(folder: ClipFolder, path: Path, samples: np.ndarray, sample_rate: int)
 
 def _alone(events: list[Event], tags: list[Mark]) -> Iterator[Event]:
     """The events that overlap nothing else."""
-    starts, ends = np.sort(np.reshape([span_of(each) for each in (*events, *tags)], (-1, 2)), axis=0).T
+    starts, ends = np.sort(np.reshape([*map(span_of, events), *map(span_of, tags)], (-1, 2)), axis=0).T
     for event in events:
         if np.searchsorted(starts, event.offset_seconds) - np.searchsorted(ends, event.onset_seconds, "right") == 1:
             yield event

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from sedadapt.events import Event
+from sedadapt.outputs import require_name
 from sedadapt.scanning.workers import Outcome, Task
 
 _PUBLISHING = "publishing.json"
@@ -46,6 +47,8 @@ def note_publishing(work: Path, outputs: Sequence[Path]) -> None:
 
 def clear_if_published(outputs: Sequence[Path]) -> None:
     """Remove the work folders of a run that was killed after all of these, its results, had their names."""
+    for path in outputs:
+        require_name(path)
     folders = [path.with_name(f"{path.name}.partial") for path in outputs]
     if all(path.exists() for path in outputs) and any(
         note.read_text() == _listed(outputs) for note in folders[0].glob(f"*/{_PUBLISHING}")

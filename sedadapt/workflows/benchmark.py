@@ -17,7 +17,7 @@ from sedadapt.errors import InputError, OutputError
 from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.architectures import Architecture
 from sedadapt.models.store import require_loadable
-from sedadapt.outputs import require_name
+from sedadapt.outputs import STANDARD_OUTPUT, require_name
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.supervised import TRAINING_STEPS
@@ -69,7 +69,8 @@ def benchmark(
     out, chains = Path(out), chains_by_heading(methods, adapt_steps)
     if not (seeds := [Job(seed=seed).seed for seed in dict.fromkeys(seeds)]):
         raise InputError("expected at least one seed")
-    require_name(out)
+    if out == STANDARD_OUTPUT:
+        require_name(out)
     if out.exists() and not (out / _MARK).exists() and (out.is_file() or any(out.iterdir())):
         raise OutputError(f"{out}: already exists and is not a benchmark's folder; choose another name")
     places = [domains] if isinstance(domains, str | Path) else domains

@@ -192,3 +192,8 @@ def test_a_folder_is_never_written_as_a_dot_or_a_dash(site, monkeypatch, command
     monkeypatch.chdir(site)
     assert isinstance(CliRunner().invoke(app, f"{command} --out {out}").exception, OutputError)
     assert not (site / "-").exists()
+
+
+def test_detect_refuses_a_dot(site):
+    with pytest.raises(OutputError, match="is a folder"):
+        sedadapt.detect("d.tflite", site / "site", out=".")

@@ -127,10 +127,11 @@ def truth(onsets, seconds, options=USUAL):
     [
         ([range(2, 60, 7)] * 6, 120),
         ([range(2, 60, 7)], 600),
+        ([range(7)] * 10, 30),
         ([range(62, 120, 15)] * 4, 300),
         ([range(2, 100, 5), range(2, 130, 5), range(2, 600, 5)], 600),
     ],
-    ids=["first minutes", "one long file", "second minutes", "some files"],
+    ids=["first minutes", "one long file", "short files", "second minutes", "some files"],
 )
 def test_labels_that_keep_to_a_part_of_the_audio_raise_a_question(onsets, seconds):
     with pytest.raises(InputError, match=r"Was the rest checked\? .*--checked all"):
