@@ -41,7 +41,8 @@ def write_clips(
     """
     spec, timing = engine.spec, engine.spec.timing
     frames = timing.frames_in(clip_seconds)
-    places, activity, found, recordings = [], [], Labels(), {}
+    places, activity, found = [], [], Labels()
+    recordings: dict[str, Recording] = {}
     for done, (name, source) in enumerate(sources.items(), 1):
         hearing = Hearing(name, source, timing.sample_rate)
         results = list(updates(engine, hearing.blocks()))

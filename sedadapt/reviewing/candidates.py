@@ -103,9 +103,9 @@ def _class_saved_for(source: Source, classes: tuple[str, ...]) -> str | None:
 def _saved_event(events: list[Event], label: str, seconds: float) -> Event:
     """The event that a clip was saved for. The others in it have clips of their own.
 
-    A detector that starts at the clip, or has changed since, may not hear it again.
+    A detector that starts at the clip, or has changed since, may not hear it again; then the question is
+    about all that follows the lead-in.
     """
-    margin = min(BEFORE_SECONDS, seconds / 3)
-    unheard = Event(margin, seconds - margin, label)
+    unheard = Event(min(BEFORE_SECONDS, seconds / 2), seconds, label)
     early = (event for event in events if event.onset_seconds < 2 * BEFORE_SECONDS)
     return min(early, key=lambda event: abs(event.onset_seconds - BEFORE_SECONDS), default=unheard)

@@ -16,7 +16,7 @@ class Feedback:
 
     Attributes:
         clips: A recording for each answer but "not sure", named by its question's ``id``, with marks and no events;
-            and one for each clip labelled in Audacity, named by its ``id``, with events and no marks.
+            and one for each clip labelled in Audacity, named by its ``id``, with its labels.
         answers: From the page, oldest first, with "not sure".
         handouts: The clips labelled in Audacity.
     """
@@ -47,5 +47,6 @@ def load_feedback(run: str | Path) -> Feedback:
     answers, handouts = load_answers(run), collect(Path(run))
     marks = {answer.question.id: answer.marks for answer in answers if answer.verdict != "unsure"}
     labels: Labels = {name: [] for name in marks} | {each.clip.id: list(each.events or ()) for each in handouts}
+    marks |= {each.clip.id: list(each.marks) for each in handouts if each.marks}
     recordings = tuple(file_recording(clip_path(run, name), name) for name in labels)
     return Feedback(LabelledDomain(str(Path(run, FOLDER)), recordings, labels, marks), answers, handouts)

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from sedadapt.data.folders import labelled_folder
 from sedadapt.errors import InputError
-from sedadapt.events import Event
+from sedadapt.events import Event, Mark
 from sedadapt.formats.guesses import is_unconfirmed
 from sedadapt.outputs import new_file
-from sedadapt.reviewing.answers import FOLDER, Answer, Question, clip_path
+from sedadapt.reviewing.answers import FOLDER, Answer, Question, Verdict, clip_path
 
 log = logging.getLogger(__name__)
 
@@ -36,40 +36,37 @@ class Clip:
 
 @dataclass(frozen=True)
 class Handout:
-    """A clip, the folder it went to and, once they are confirmed, all of its events, timed from its own start."""
+    """A clip, the folder it went to and, once they are confirmed, its labels, timed from its own start."""
 
     clip: Clip
     folder: Path | None
     events: tuple[Event, ...] | None = None
+    marks: tuple[Mark, ...] = ()
 
     def answers(self, classes: Iterable[str]) -> list[Answer]:
         """What its labels would answer: no to each class for the whole clip, and yes to each event."""
         clip = self.clip
         start, end = clip.start_seconds, clip.end_seconds
-        said = [(label, start, end, False) for label in classes]
-        said += [
-            (e.label, start + e.onset_seconds, min(end, start + e.offset_seconds), True) for e in self.events or ()
-        ]
-        place = {"recording": clip.recording, "audio_digest": clip.audio_digest}
-        return [
-            Answer(
-                Question(
-                    **place,
-                    label=label,
-                    onset_seconds=onset,
-                    offset_seconds=offset,
-                    clip_start_seconds=start,
-                    clip_end_seconds=end,
-                    pick="missed",
-                ),
-                "yes" if heard else "no",
+
+        def answer(label: str, onset: float, offset: float, verdict: Verdict) -> Answer:
+            question = Question(
+                recording=clip.recording,
+                audio_digest=clip.audio_digest,
+                label=label,
+                onset_seconds=onset,
+                offset_seconds=offset,
+                clip_start_seconds=start,
+                clip_end_seconds=end,
+                pick="missed",
             )
-            for label, onset, offset, heard in said
-            if onset < offset
-        ]
+            return Answer(question, verdict)
+
+        spans = ((e.label, start + e.onset_seconds, min(end, start + e.offset_seconds)) for e in self.events or ())
+        heard = [answer(label, onset, offset, "yes") for label, onset, offset in spans if onset < offset]
+        return [answer(label, start, end, "unsure" if self.marks else "no") for label in classes] + heard
 
 
-_HANDOUTS = TypeAdapter(list[Handout])
+_HANDOUTS = TypeAdapter(list[Handout], config=ConfigDict(ser_json_inf_nan="strings"))
 
 
 def hand_out(run: Path, folder: Path, clips: Sequence[Clip]) -> None:
@@ -87,17 +84,17 @@ def collect(run: Path) -> list[Handout]:
         handouts = [each for each in before if each.folder == folder]
         files = [folder / each.clip.file for each in handouts]
         if any(file.is_file() and not is_unconfirmed(file) for file in files):
-            found[folder] = labelled_folder(folder).labels
+            found[folder] = labelled_folder(folder)
         elif all(each.events is None for each in handouts):
             state = "holds no confirmed labels yet" if folder.is_dir() else "is gone, and no labels came back from it"
             log.warning("%s: %s", folder, state)
     after = []
     for each in before:
-        if each.folder and (events := found.get(each.folder, {}).get(each.clip.file)) is not None:
-            each = replace(each, events=tuple(events))
+        if (where := each.folder) and where in found and (name := each.clip.file) in (domain := found[where]).labels:
+            each = replace(each, events=tuple(domain.labels[name]), marks=tuple(domain.marks.get(name, ())))
             if not (copy := clip_path(run, each.clip.id)).is_file():
                 with new_file(copy) as path:
-                    shutil.copyfile(each.folder / each.clip.file, path)
+                    shutil.copyfile(where / name, path)
         after.append(each)
     if after != before:
         _save(run, after)

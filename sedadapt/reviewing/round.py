@@ -81,10 +81,17 @@ class Round:
 
     def mark_missed(self, label: str, onset_seconds: float, offset_seconds: float) -> None:
         """Note an event within the question's clip, in the recording's time. The question stays."""
-        span = {"onset_seconds": float(onset_seconds), "offset_seconds": float(offset_seconds)}
         if onset_seconds == offset_seconds:
             raise InputError("the marked stretch has no length")
-        missed = replace(self._asked(), label=label, pick="missed", confidence=None, detected=False, **span)
+        missed = replace(
+            self._asked(),
+            label=label,
+            pick="missed",
+            confidence=None,
+            detected=False,
+            onset_seconds=float(onset_seconds),
+            offset_seconds=float(offset_seconds),
+        )
         if any(missed.id == answer.question.id for answer in self.answers) or missed.id == self._asked().id:
             raise InputError("that stretch is marked or asked about already")
         self._save(Answer(missed, "yes"))

@@ -88,7 +88,7 @@ def test_a_saved_clip_is_one_question_whether_or_not_it_is_heard_again(run, tmp_
         asked = sorted(answer_all(round, "no"), key=lambda question: question.label)
         assert [each.wrong for each in round.precision().values()] == [1, 1]
     assert [(each.label, each.recording) for each in asked] == [("high", "high/two.wav"), ("low", "low/one.wav")]
-    assert [each.span_in_clip for each in asked] == [pytest.approx((1, 2), abs=0.05)] * 2
+    assert [each.span_in_clip for each in asked] == [(1, 3), pytest.approx((1, 2), abs=0.05)]
 
 
 def test_audacity_labels_count_once_confirmed_and_outlive_their_folder(run, tmp_path):
@@ -108,6 +108,14 @@ def test_audacity_labels_count_once_confirmed_and_outlive_their_folder(run, tmp_
     assert len(again) == 20 - 2 and not {first.id, second.id} & {clip.id for clip in again}
     with sedadapt.review_round(run) as round:
         assert len(answer_all(round)) == 8 - 2
+
+
+def test_a_stretch_that_audacity_labels_leave_unchecked_stays_unknown(run, tmp_path):
+    (clip,) = sedadapt.review(run, out=(folder := tmp_path / "clips"), minutes=4 / 60)
+    (folder / clip.file).with_suffix(".txt").write_text("0\t2\tchecked\n1\t2\tlow\n")
+    assert load_feedback(run).clips.marks == {clip.id: (marks := labelled_folder(folder).marks[clip.file])}
+    shutil.rmtree(folder)
+    assert load_feedback(run).clips.marks == {clip.id: marks}
 
 
 def test_the_sample_is_unbiased_while_the_other_picks_find_false_alarms(tflite):

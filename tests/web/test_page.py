@@ -109,8 +109,10 @@ def test_the_spectrogram_shows_a_tone_at_its_time_and_pitch(page, recording):
 def test_other_formats_rates_and_channels(page, tone_detector, tones, tmp_path):
     files = {"slow.wav": (2000, [1]), "fast.wav": (250_000, [1])}
     files |= {"plain.mp3": (44100, [1]), "dead.flac": (48000, [0, 1]), "inverted.wav": (22050, [1, -1])}
-    for name, (rate, gains) in files.items():
-        soundfile.write(path := tmp_path / name, np.outer(tones(rate), gains), rate)
+    for name, (rate, gains) in (files | {"hum.wav": (16000, [0, 1])}).items():
+        audio = np.outer(tones(rate), gains)
+        audio[:, 0] += (name == "hum.wav") * 0.5 * np.sin(2 * np.pi * 50 * np.arange(len(audio)) / rate)
+        soundfile.write(path := tmp_path / name, audio, rate)
         page.choose("Open audio", path)
         assert_same(rows(page.download()), python_rows(tone_detector, path), seconds=1e-4)
         page.tab.wait_for_function("() => Math.abs(document.querySelector('audio').duration - 5) < 0.1")
