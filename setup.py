@@ -42,7 +42,8 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11",
+    python_requires=">=3.11,<3.15",  # TensorFlow and LiteRT have no later wheels.
+    platforms=["Linux x86-64", "Linux arm64", "macOS 14 or later on Apple silicon", "Windows x86-64"],
     packages=find_packages(include=["sedadapt*", "tfds_builders*"]),
     package_data={"": ["py.typed", "*.html", "*.css", "*.js", "*.md", "*.bib", "*.txt"]},
     install_requires=TO_RUN if os.environ.get("SEDADAPT_RUNTIME_ONLY") else TO_RUN + TO_TRAIN,
@@ -57,6 +58,8 @@ setup(
             "import-linter",
             "ipykernel",
             "librosa",
+            "mkdocs>=1.6,<2",
+            "mkdocstrings[python]",
             "mypy",
             "nbclient",
             "paho-mqtt>=2.1",

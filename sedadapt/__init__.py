@@ -45,6 +45,7 @@ _HOMES = {
     "listen": "workflows.listen",
     "load_detector": "models.store",
     "mix": "workflows.mix",
+    "progress_bars": "cli.terminal",
     "read_labels": "formats",
     "review": "workflows.review",
     "review_round": "workflows.review",
