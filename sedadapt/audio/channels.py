@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import groupby
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -73,6 +74,7 @@ class _Mixer:
 
     def __init__(self, source: Path | str, sample_rate: int, channels: int) -> None:
         self._source, self._frame = source, round(_FRAME_SECONDS * sample_rate)
+        self._unjudged: list[np.ndarray] = []
         self._unmeasured = np.zeros((channels, 0), np.float32)
         self._recent = np.zeros((2, channels, 0))
         self._rise_db, self._most_power = np.zeros(channels), np.zeros(channels)
@@ -85,10 +87,14 @@ class _Mixer:
         channels = _as_floats(stored)
         if len(channels) == 1:
             return channels[0]
-        before, weights = self._weights, self._judge(channels)
-        self._weights = weights
+        self._unjudged.append(channels)
+        before = self._weights
+        if before is None or sum(each.shape[1] for each in self._unjudged) >= self._frame:
+            self._weights = self._judge(np.hstack(self._unjudged) if self._unjudged[1:] else channels)
+            self._unjudged = []
+        weights = cast(np.ndarray, self._weights)
         mono = np.einsum("c,cs->s", weights, channels)
-        if before is not None and (before != weights).any():  # A sudden change would click.
+        if before is not None and before is not weights and (before != weights).any():  # A sudden change would click.
             start = channels[:, : self._frame]
             mono[: self._frame] += np.einsum("c,cs->s", before - weights, start) * np.linspace(1, 0, start.shape[1])
         return mono

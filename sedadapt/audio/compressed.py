@@ -1,27 +1,29 @@
 """A file that FFmpeg decodes, with its true length and timeline."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
 
-from sedadapt.audio.damage import DamageError, bare_frames, strict_frames
+from sedadapt.audio.damage import DamageError, bare_packets, strict_frames
 from sedadapt.audio.decoding import TIMED, timed_blocks, timeline_of
 from sedadapt.audio.ffmpeg import first_track, kind_of, naming, open_container
 from sedadapt.audio.lengths import flac_ends_as_stated, mp3_states_length, ogg_is_one_stream, require_whole
 from sedadapt.audio.limits import require_fillable
 from sedadapt.audio.notices import notice
 from sedadapt.audio.samples import BLOCK_SAMPLES, Block, silence
+from sedadapt.audio.timeline import Timeline
 from sedadapt.errors import InputError
 
 _COUNTED = frozenset({"mov", "wav", "w64", "aiff", "caf", "au", "wv", "ape", "tta", "tak", "nistsphere"})
 """The formats whose header counts the samples. For most others, FFmpeg guesses a length."""
 
+_BARE = frozenset({"mp3", "aac"})
 _TALLIED = frozenset({"ogg", "matroska", "flv", "asf", "avi"})
 """The formats in which FFmpeg skips damage without a word."""
 
@@ -62,26 +64,29 @@ class Compressed:
 
     def blocks(self, start_seconds: float) -> Iterator[Block]:
         timeline = self._timeline
+        with self._naming(timeline):
+            sought, packets = self._packets_from(start_seconds - _CODEC_SETTLING_SECONDS)
+            frames = strict_frames(packets)
+            if sought and (first := next(frames, None)):
+                frames = chain([first], frames)
+                timeline.seconds = (first.pts or 0) * self._tick - timeline.origin_seconds
+                length = round((timeline.seconds - start_seconds) * first.sample_rate)
+                yield from silence(first.sample_rate, first.layout.nb_channels, length)
+            elif sought:
+                timeline.seconds = start_seconds
+            early_seconds = start_seconds - timeline.seconds
+            tick = self._tick if self.kind in TIMED else 0
+            blocks = timed_blocks(frames, timeline, tick_seconds=tick, least_samples=BLOCK_SAMPLES, on_gap=self._gap)
+            yield from _without(early_seconds, blocks)
+            self._require_all()
+
+    @contextmanager
+    def _naming(self, timeline: Timeline) -> Iterator[None]:
         try:
             with naming(self._path):
-                sought = self._seek(start_seconds - _CODEC_SETTLING_SECONDS)
-                frames = self._frames()
-                if sought and (first := next(frames, None)):
-                    frames = chain([first], frames)
-                    timeline.seconds = (first.pts or 0) * self._tick - timeline.origin_seconds
-                    length = round((timeline.seconds - start_seconds) * first.sample_rate)
-                    yield from silence(first.sample_rate, first.layout.nb_channels, length)
-                elif sought:
-                    timeline.seconds = start_seconds
-                early_seconds = start_seconds - timeline.seconds
-                tick = self._tick if self.kind in TIMED else 0
-                blocks = timed_blocks(
-                    frames, timeline, tick_seconds=tick, least_samples=BLOCK_SAMPLES, on_gap=self._gap
-                )
-                yield from _without(early_seconds, blocks)
+                yield
         except DamageError:
             raise InputError(f"{self._path}: is damaged: audio is lost after {timeline.seconds:.1f} s") from None
-        self._require_all()
 
     def _stated_seconds(self) -> float | None:
         if not (seconds := float((self._stream.duration or 0) * (self._stream.time_base or 0))):
@@ -95,7 +100,7 @@ class Compressed:
                 )
                 return found
         if self.kind == "mp3":
-            return seconds if mp3_states_length(self._file) else None
+            return seconds if mp3_states_length(self._path, self._file) else None
         counted = self.kind in _COUNTED or (self.kind in ("flac", "ogg") and self._seekable)
         return seconds + self._late_seconds if counted else None
 
@@ -108,7 +113,7 @@ class Compressed:
                 found = max(found + self._timeline.origin_seconds, self._others_seconds)
             self._file.seek(self._read_to + _PACKET_BYTES)
             if not stated and self._read_to and self.kind != "avi" and self._file.read(_PACKET_BYTES).strip(b"\0"):
-                raise InputError(f"{self._path}: is damaged: audio is lost after {self._timeline.seconds:.1f} s")
+                raise DamageError
         if stated and found < stated - _LENGTH_TOLERANCE_SECONDS:
             raise InputError(f"{self._path}: is truncated: expected {stated:.1f} s of audio, found {found:.1f} s")
 
@@ -127,40 +132,43 @@ class Compressed:
     def _measured(self) -> tuple[float, bool]:
         """The length of the packets, and whether the last is a short one, as an encoder writes when it finishes."""
         options = {"ignore_length": "1"} if self.kind == "wav" else {}
-        with open_container(self._path, **options) as container, naming(self._path):
+        with open_container(self._path, **options) as container:
             stream = first_track(self._path, container)
             timeline, timed, first, last, silent_seconds = timeline_of(stream), self.kind in TIMED, 0, 0, 0.0
-            for packet in container.demux(stream):
-                if timed and packet.pts is not None and (gap := timeline.gap_before(packet.pts * self._tick)):
-                    require_fillable(self._path, silent_seconds := silent_seconds + gap)
-                    timeline.seconds += gap
-                if packet.duration:
-                    first, last = first or packet.duration, packet.duration
-                    timeline.seconds += last * self._tick
+            packets = container.demux(stream)
+            with self._naming(timeline):
+                for packet in bare_packets(self._path, self._file, packets) if self.kind in _BARE else packets:
+                    if timed and packet.pts is not None and (gap := timeline.gap_before(packet.pts * self._tick)):
+                        require_fillable(self._path, silent_seconds := silent_seconds + gap)
+                        timeline.seconds += gap
+                    if packet.duration:
+                        first, last = first or packet.duration, packet.duration
+                        timeline.seconds += last * self._tick
         return round(timeline.seconds * self.sample_rate) / self.sample_rate, last < first
 
-    def _seek(self, seconds: float) -> bool:
-        """Go to a packet at or before a time, and say whether that was done. Some files can only be read through."""
-        if seconds > self._late_seconds and self._tick and self._seekable:
-            with suppress(av.FFmpegError):
-                self._container.seek(int((seconds + self._timeline.origin_seconds) / self._tick), stream=self._stream)
-                return True
-        return False
-
-    def _frames(self) -> Iterator[av.AudioFrame]:
+    def _packets_from(self, seconds: float) -> tuple[bool, Iterator[Any]]:
+        """Whether any are skipped, and the packets from about a time. Some files can only be read through."""
         packets = self._tallied() if self._tallies else self._container.demux(self._stream)
-        if self.kind in ("mp3", "aac"):
-            return bare_frames(self._path, self._file, packets, sized=self.stated_seconds is not None)
-        return strict_frames(packets)
+        if self.kind in _BARE:
+            packets = bare_packets(self._path, self._file, packets, sized=self.stated_seconds is not None)
+        if seconds > self._late_seconds and self._tick and self._seekable:
+            stamp = int((seconds + self._timeline.origin_seconds) / self._tick)
+            if self.kind in _BARE and self.stated_seconds is None:  # FFmpeg would count tags as audio.
+                return True, dropwhile(lambda packet: packet.size and packet.pts < stamp, packets)
+            with suppress(av.FFmpegError):
+                self._container.seek(stamp, stream=self._stream)
+                return True, packets
+        return False, packets
 
     def _tallied(self) -> Iterator[Any]:
         """The track's packets, with a note of recent bytes that no packet holds, and of how far other tracks get."""
-        place = 0
+        place, flac = 0, self.kind == "flac"
         for packet in self._container.demux():
             if (start := packet.pos) is not None and start > place:
                 self._unread_bytes = max(self._unread_bytes // 2, start - self._read_to) if place else 0
                 place = self._read_to = start
-            self._read_to += packet.size
+            # FFmpeg hands over junk with the FLAC frame before it, which is never larger than its samples.
+            self._read_to += min(packet.size, 4 * self.channels * (packet.duration or 0)) if flac else packet.size
             if packet.stream.index == self._stream.index:
                 yield packet
             elif packet.pts is not None and packet.time_base:

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import av
 
-from sedadapt.audio.lengths import end_of_tags
+from sedadapt.audio.lengths import JOINED, end_of_tags
 from sedadapt.audio.notices import notice
 from sedadapt.errors import InputError
 
@@ -37,28 +37,32 @@ def strict_frames(packets: Iterable[av.Packet]) -> Iterator[av.AudioFrame]:
         yield from frames or ()
 
 
-def bare_frames(path: Path, file: BinaryIO, packets: Iterable[av.Packet], *, sized: bool) -> Iterator[av.AudioFrame]:
-    """MP3 and AAC have no timestamps, and FFmpeg skips what it cannot read. But each frame starts where the last ends.
+def bare_packets(path: Path, file: BinaryIO, packets: Iterable[Any], *, sized: bool = False) -> Iterator[Any]:
+    """The packets of MP3 or AAC that are audio, timed by counting them.
 
-    What follows the last frame is harmless in a file that is ``sized``, as its length is checked.
+    FFmpeg skips or hands over whatever else it meets, but in a whole file each frame starts where the last one or a
+    tag ends. What follows the last frame is harmless in a file that is ``sized``, as its length is checked.
     """
-    end, tags_end = None, 0
+    end, tags_end, stamp = None, 0, 0
     for packet in packets:
-        if not packet.size:
-            yield from decoded(packet) or ()
+        if not (size := packet.size):
+            yield packet
             continue
         place = packet.pos or 0
-        if end is not None and place != end and tags_end < end < (after := end_of_tags(file, end)):
-            tags_end = after
-        if place < tags_end or memoryview(packet)[0] != 0xFF or (frames := decoded(packet)) is None:
-            continue
-        if end is not None and place != end:
-            # FFmpeg hands over a tag with the frame after it, and can take its last bytes for the start of another.
-            if tags_end <= end or place - tags_end > 2 * _FRAME_BYTES:
-                raise DamageError
-            notice(path, "is several recordings joined end to end; all are read")
-        end = place + packet.size
-        yield from frames
+        is_frame = size <= 4 * _FRAME_BYTES and memoryview(packet)[0] == 0xFF
+        if end is None:
+            stamp = packet.pts or 0
+        elif place != end or not is_frame:
+            if tags_end < end < (after := end_of_tags(file, end)):
+                tags_end = after
+            if is_frame := is_frame and place >= tags_end:
+                # A tag comes with the frame after it, and its last bytes can be taken for the start of another.
+                if tags_end <= end or place - tags_end > 2 * _FRAME_BYTES:
+                    raise DamageError
+                notice(path, JOINED)
+        if is_frame:
+            packet.pts, stamp, end = stamp, stamp + (packet.duration or 0), place + size
+            yield packet
     if end is not None and not sized:
         file.seek(end_of_tags(file, end))
         if len(file.read(1 << 16).strip(b"\0\xff")) > _FRAME_BYTES:

@@ -5,7 +5,10 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
+from sedadapt.audio.notices import notice
 from sedadapt.errors import InputError
+
+JOINED = "is several recordings joined end to end; all are read"
 
 _TAIL_BYTES = 1 << 16
 _ID3V1_BYTES = 128
@@ -36,12 +39,15 @@ def end_of_tags(file: BinaryIO, place: int) -> int:
         place += tag.start() + size
 
 
-def mp3_states_length(file: BinaryIO) -> bool:
+def mp3_states_length(path: Path, file: BinaryIO) -> bool:
     """Whether its first frame has a length, and no more audio follows than that frame counts."""
     start = file.seek(end_of_tags(file, 0))
     if not (xing := _XING.search(file.read(4096))):
         return False
-    return end_of_tags(file, start + int.from_bytes(xing[1] or xing[2])) >= file.seek(0, os.SEEK_END) - _ID3V1_BYTES
+    file.seek(end_of_tags(file, start + int.from_bytes(xing[1] or xing[2])))
+    if len(rest := file.read(2 * _ID3V1_BYTES)) > _ID3V1_BYTES and rest[0] == 0xFF != rest[1]:
+        notice(path, JOINED)
+    return len(rest) <= _ID3V1_BYTES
 
 
 def flac_ends_as_stated(file: BinaryIO) -> bool:

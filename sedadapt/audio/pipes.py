@@ -71,8 +71,8 @@ class Pipe:
             return self._peek(place)[place - size : place] if place < 4 * MOST_CHUNK_BYTES else b""
 
         if (header := read_header(read, read)) and header.pcm:
-            require_supported(self._name, header.pcm.sample_rate, header.pcm.channels)
-            self._pcm = in_real_time(self._name, header.pcm, header.metadata, header.audio_bytes // header.pcm.width)
+            self._pcm = in_real_time(self._name, header.pcm, header)
+            require_supported(self._name, self._pcm.sample_rate, self._pcm.channels)
             self.kind, self._waiting = f"WAV, {self._pcm.encoding}", self._waiting[place:]
             return header
         return None

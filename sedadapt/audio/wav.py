@@ -111,9 +111,8 @@ def _read_trailer(file: BinaryIO, header: Header, file_bytes: int) -> bool:
 def _stretches(path: Path, header: Header, start: int, size: int, modified_ns: int) -> Iterator[_Stretch]:
     if not (pcm := header.pcm):
         return
+    pcm, end = in_real_time(path, pcm, header), start + size
     require_supported(path, pcm.sample_rate, pcm.channels)
-    end = start + size
-    pcm = in_real_time(path, pcm, header.metadata, size // pcm.width)
     triggered = (pcm.encoding, pcm.channels) == ("s16le", 1) and may_be_triggered(path, header.metadata)
     if skipped := triggered and skipped_sectors(path.absolute(), start, end, modified_ns):
         seconds = sum(count for _, count in skipped) * SECTOR_BYTES / pcm.width / pcm.sample_rate
@@ -126,16 +125,16 @@ def _stretches(path: Path, header: Header, start: int, size: int, modified_ns: i
     yield _Stretch(pcm, start, (end - start) // pcm.width)
 
 
-def in_real_time(source: Path | str, pcm: Pcm, guano: dict[str, str], length: int) -> Pcm:
-    """The format with the rate at which ``length`` samples were recorded, if GUANO says that they are slowed down."""
-    factor, stated_rate, stated_seconds = (_number(guano.get(key)) for key in ("TE", "Samplerate", "Length"))
+def in_real_time(source: Path | str, pcm: Pcm, header: Header) -> Pcm:
+    """The format with the rate at which the audio was recorded, if GUANO says that it is slowed down."""
+    factor, stated_rate, stated_seconds = (_number(header.metadata.get(key)) for key in ("TE", "Samplerate", "Length"))
     if factor in (0, 1):
         return pcm
     rate = round(pcm.sample_rate * factor)
-    if stated_rate == pcm.sample_rate and not math.isclose(stated_seconds, length / rate, rel_tol=0.1):
+    stated_bytes = stated_seconds * rate * pcm.width
+    if stated_rate == pcm.sample_rate and not math.isclose(stated_bytes, header.audio_bytes, rel_tol=0.1):
         notice(source, "states a time expansion of %g, but its rate of %d Hz as the real one", factor, pcm.sample_rate)
         return pcm
-    require_supported(source, rate)
     notice(source, "is time-expanded %g times; it is read in real time, at %d Hz", factor, rate)
     return replace(pcm, sample_rate=rate)
 

@@ -86,11 +86,12 @@ def test_resuming_keeps_nothing_stale(tmp_path, tflite, folder, tones, threshold
 
 
 @pytest.mark.parametrize("size", [400, 1000])
-def test_a_full_disk_leaves_no_table(tmp_path, tflite, folder, program, size):
+def test_a_full_disk_leaves_no_table(tmp_path, tflite, folder, program, monkeypatch, size):
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
     options = ["--scores", tmp_path / "a/scores"] * (size > 500)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut Python's own cache files short.
     result = program("detect", tflite, folder, "--out", tmp_path / "a/e.tsv", *options, preexec_fn=fill, text=True)
     assert result.returncode == 1
     assert result.stderr.splitlines()[-1].endswith("File too large")

@@ -1,25 +1,16 @@
 import subprocess
 import sys
 
-import av
 import numpy as np
 import pytest
 import soundfile
 
-from sedadapt.audio import AudioInfo, find_audio, probe, read_audio, resample, stream_audio, write_wav
+from sedadapt.audio import AudioInfo, probe, read_audio, resample, stream_audio, write_wav
 from sedadapt.errors import InputError
 
 
 def tone(rate, seconds=4.0):
     return (0.5 * np.sin(2 * np.pi * 440 * np.arange(round(rate * seconds)) / rate)).astype(np.float32)
-
-
-def encode(path, codec, samples, rate=44100, **options):
-    with av.open(str(path), "w", container_options=options) as container:
-        stream = container.add_stream(codec, rate=rate, layout="mono")
-        frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-        frame.rate, frame.pts = rate, 0
-        container.mux(stream.encode(frame) + stream.encode(None))
 
 
 def assert_is_tone(path, tolerance=1e-3):
@@ -45,22 +36,22 @@ def test_other_formats(tmp_path, kind):
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.m4a", "aac"), ("a.m4a", "alac"), ("a.opus", "libopus")])
-def test_phone_formats(tmp_path, name, codec):
-    encode(tmp_path / name, codec, tone(48000), 48000)
+def test_phone_formats(tmp_path, encoded, name, codec):
+    encoded(tmp_path / name, codec, tone(48000), 48000)
     assert_is_tone(tmp_path / name, 0.05)
 
 
-def test_an_mp3_that_states_no_length_is_measured(tmp_path):
-    encode(tmp_path / "a.mp3", "mp3", tone(44100), write_xing="0")
+def test_an_mp3_that_states_no_length_is_measured(tmp_path, encoded):
+    encoded(tmp_path / "a.mp3", "mp3", tone(44100), 44100, write_xing="0")
     assert probe(tmp_path / "a.mp3").duration_seconds == pytest.approx(
         len(read_audio(tmp_path / "a.mp3", 8000)) / 8000, 1e-3
     )
 
 
 @pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "ogg", "m4a"])
-def test_starting_at_an_offset_gives_the_same_samples(tmp_path, kind):
+def test_starting_at_an_offset_gives_the_same_samples(tmp_path, encoded, kind):
     path, noise = tmp_path / f"a.{kind}", np.random.default_rng(0).normal(0, 0.1, 40_000).astype(np.float32)
-    encode(path, "alac", noise, 8000) if kind == "m4a" else soundfile.write(path, noise, 8000)
+    encoded(path, "alac", noise, 8000) if kind == "m4a" else soundfile.write(path, noise, 8000)
     whole = read_audio(path, 8000)
     for first in (4000, 27_001, 50_000):
         rest = np.concatenate([[], *stream_audio(path, 8000, first / 8000)])
@@ -112,11 +103,11 @@ def test_a_tag_that_is_not_utf8_is_harmless(tmp_path):
     assert_is_tone(path)
 
 
-@pytest.mark.parametrize("kind", ["wav", "rf64", "flac", "mp3", "ogg", "aiff", "m4a"])
-def test_a_truncated_file_is_reported(tmp_path, kind):
+@pytest.mark.parametrize("kind", ["wav", "rf64", "flac", "mp3", "ogg", "aiff", "m4a", "caf", "w64"])
+def test_a_truncated_file_is_reported(tmp_path, encoded, kind):
     path = tmp_path / f"a.{kind}"
     if kind == "m4a":
-        encode(path, "aac", tone(44100), movflags="faststart")
+        encoded(path, "aac", tone(44100), 44100, movflags="faststart")
     else:
         soundfile.write(path, tone(44100), 44100)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
@@ -193,18 +184,6 @@ def test_resampling_keeps_time_and_does_not_alias():
     )
 
 
-def test_find_audio(tmp_path):
-    for name in ["b.WAV", "a/b.flac", "a/._b.flac", ".trash/c.wav", "notes.txt", "d.wav/e.Mp3"]:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    (tmp_path / "a/circle").symlink_to(tmp_path)
-    (tmp_path / "link").symlink_to(tmp_path / "d.wav")
-    found = [path.relative_to(tmp_path).as_posix() for path in find_audio(tmp_path)]
-    assert found == ["a/b.flac", "b.WAV", "d.wav/e.Mp3", "link/e.Mp3"]
-    with pytest.raises(InputError, match="absent"):
-        find_audio(tmp_path / "absent")
-
-
 def test_import_is_light():
-    code = "import sys, sedadapt.audio; sys.exit(bool({'scipy', 'tensorflow'} & set(sys.modules)))"
+    code = "import sys, sedadapt.audio; sys.exit(bool({'av', 'scipy', 'tensorflow'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
