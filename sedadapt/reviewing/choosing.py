@@ -53,13 +53,15 @@ class Queues:
     def __init__(self, spec: Spec, candidates: Iterable[Question], *, seed: int = 0) -> None:
         self._classes = spec.classes
         self._queues: dict[tuple[Pick, str], list[Question]] = {}
+        self._scores: dict[str, list[float]] = {}
         by_class = defaultdict(list)
         for question in candidates:
             by_class[question.label].append(question)
         for label, threshold in zip(spec.classes, spec.thresholds, strict=True):
             detections = [question for question in by_class[label] if question.detected]
             self._queues["random", label] = sorted(detections, key=partial(_lot, seed=seed))
-            self._queues["false alarm", label] = _likely_false_first(detections)
+            self._queues["false alarm", label] = sorted(detections, key=_worth, reverse=True)
+            self._scores[label] = sorted(each.confidence or 0 for each in detections)
             self._queues["doubtful", label] = _doubtful_first(by_class[label], threshold)
 
     def choose(self, answers: Sequence[Answer], picks: Sequence[Pick] = PICKS) -> Question | None:
@@ -70,7 +72,7 @@ class Queues:
         for margin_seconds in (CONTEXT_SECONDS, 0):  # The next bark of a dog that was just heard teaches little.
             for pick in (*picks[turn:], *picks[:turn]):
                 for label in self._neediest_first(pick, asked, known):
-                    for question in self._queues[pick, label]:
+                    for question in self._queue(pick, label, known):
                         if not known.about(question, 0 if pick == "random" else margin_seconds):
                             return replace(question, pick=pick)
         return None
@@ -78,6 +80,19 @@ class Queues:
     def precision(self, answers: Sequence[Answer]) -> dict[str, Precision]:
         known = _Known(answers)
         return {label: self._precision(label, known) for label in self._classes}
+
+    def _queue(self, pick: Pick, label: str, known: _Known) -> Iterable[Question]:
+        """Scores are not calibrated at a new site. If a third of the sample is false, the lowest third likely is."""
+        queue, scores = self._queues[pick, label], self._scores[label]
+        if pick != "false alarm" or not scores:
+            return queue
+        highest = scores[int(self._false_share(label, known) * len(scores))]
+        return (question for question in queue if (question.confidence or 0) <= highest)
+
+    def _false_share(self, label: str, known: _Known) -> float:
+        """By Laplace's rule, so a half before any answer."""
+        sample = self._precision(label, known)
+        return (sample.wrong + 1) / (sample.right + sample.wrong + 2)
 
     def _neediest_first(self, pick: Pick, asked: Counter, known: _Known) -> list[str]:
         """Classes share false alarm picks by their estimated rates of false alarms, and the others equally."""
@@ -87,8 +102,7 @@ class Queues:
                 return -self._precision(label, known).checked
             if pick == "doubtful":
                 return -asked[pick, label]
-            sample = self._precision(label, known)
-            return (sample.wrong + 1) / (sample.right + sample.wrong + 2) / (asked[pick, label] + 1)
+            return self._false_share(label, known) / (asked[pick, label] + 1)
 
         return sorted(self._classes, key=need, reverse=True)
 
@@ -106,12 +120,6 @@ def _lot(question: Question, seed: int) -> bytes:
 def _worth(question: Question) -> float:
     """A longer stretch has more frames to learn from, though they are alike."""
     return sqrt(question.offset_seconds - question.onset_seconds)
-
-
-def _likely_false_first(detections: list[Question]) -> list[Question]:
-    """Scores are not calibrated at a new site, so a detection's rank stands for its chance of being false."""
-    ranked = enumerate(sorted(detections, key=lambda each: each.confidence or 0, reverse=True), 1)
-    return [question for rank, question in sorted(ranked, key=lambda pair: -pair[0] * _worth(pair[1]))]
 
 
 def _doubtful_first(candidates: list[Question], threshold: float) -> list[Question]:
