@@ -143,7 +143,11 @@ class LogMel(keras.layers.Layer):
         if not self.level_hops:
             return tf.math.log(power + POWER_FLOOR)
         recent = with_past(tf.concat([power, tf.ones_like(power[..., :1])], 2), self.level_hops - 1)
-        means = tf.nn.avg_pool1d(recent, self.level_hops, 1, "VALID")
+        window, hops = self.level_hops, power.shape[1]
+        if hops and hops < window:  # All the windows of a stream's chunk share their middle, so that is added up once.
+            shared = tf.reduce_sum(recent[:, hops - 1 : window], 1, keepdims=True)
+            recent, window = tf.concat([recent[:, : hops - 1], shared, recent[:, window:]], 1), hops
+        means = tf.nn.avg_pool1d(recent, window, 1, "VALID")
         bands = means[..., :-1] / means[..., -1:]  # At a recording's start, the mean is of the hops so far.
         level = tf.reduce_mean(bands, 2, keepdims=True) + POWER_FLOOR / 10
         colour = tf.exp(COLOUR_REMOVED * tf.math.log(bands / level + RANGE))
