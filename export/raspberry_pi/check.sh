@@ -19,6 +19,7 @@ from sedadapt.audio import write_wav
 
 for name in ("tensorflow", "keras", "scipy"):
     assert importlib.util.find_spec(name) is None, f"{name} is installed"
+assert importlib.util.find_spec("paho"), "--mqtt would not work"
 
 seconds = np.arange(3 * 48000) / 48000
 write_wav("tone.wav", 0.2 * np.sin(2 * np.pi * 500 * seconds) * (abs(seconds - 1.5) < 0.5), 48000)

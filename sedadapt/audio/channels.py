@@ -75,7 +75,6 @@ class _Mixer:
     def __init__(self, source: Path | str, sample_rate: int, channels: int) -> None:
         self._source, self._frame = source, round(_FRAME_SECONDS * sample_rate)
         self._unjudged: list[np.ndarray] = []
-        self._unmeasured = np.zeros((channels, 0), np.float32)
         self._recent = np.zeros((2, channels, 0))
         self._rise_db, self._most_power = np.zeros(channels), np.zeros(channels)
         self._products = np.zeros((channels, channels))
@@ -120,13 +119,9 @@ class _Mixer:
 
     def _measure_rises(self, channels: np.ndarray) -> None:
         """How far each channel's level rises above its background: as it is, and with high frequencies stressed."""
-        samples = np.concatenate([self._unmeasured, channels], axis=1)
-        whole = samples.shape[1] // self._frame * self._frame
-        self._unmeasured = samples[:, whole:]
-        if not whole:
-            return
-        frames = samples[:, :whole].reshape(len(samples), -1, self._frame)
-        power = np.array([np.einsum("cfs,cfs->cf", each, each) for each in (frames, np.diff(frames))]) / self._frame
+        count = channels.shape[1] // self._frame
+        frames = channels[:, : count * self._frame].reshape(len(channels), count, self._frame)
+        power = np.array([np.vecdot(each, each) for each in (frames, np.diff(frames))]) / self._frame
         levels = np.concatenate([self._recent, 10 * np.log10(power[..., power.any((0, 1))] + 1e-10)], axis=2)
         self._recent = levels[..., -_RECENT_FRAMES:]
         if (count := levels.shape[2]) >= _FEWEST_FRAMES:

@@ -163,6 +163,7 @@ class Compressed:
     def _tallied(self) -> Iterator[Any]:
         """The track's packets, with a note of recent bytes that no packet holds, and of how far other tracks get."""
         place, flac = 0, self.kind == "flac"
+        packet: Any
         for packet in self._container.demux():
             if (start := packet.pos) is not None and start > place:
                 self._unread_bytes = max(self._unread_bytes // 2, start - self._read_to) if place else 0

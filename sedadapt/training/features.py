@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import tensorflow as tf
 
+from sedadapt.audio.bandwidth import note_bandwidth
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.memory import memory_recording
 from sedadapt.data.sampling import excerpts
@@ -101,9 +102,12 @@ def unlabelled_features(
     domain: Domain, detector: Detector, *, most_seconds: float, progress: Progress = no_progress
 ) -> Features:
     """The features of a domain. Past ``most_seconds``, they are of excerpts spread over all of the audio."""
+    rate = detector.front_end.sample_rate
+    if stored_rates := [recording.sample_rate for recording in domain.recordings]:
+        note_bandwidth(domain.name, max(stored_rates) / rate, rate)
     if domain.duration_seconds <= most_seconds:
         return _computed(domain.name, domain.recordings, len(domain.recordings), detector, progress)
-    count, rate = int(most_seconds / EXCERPT_SECONDS), detector.front_end.sample_rate
+    count = int(most_seconds / EXCERPT_SECONDS)
     if (usual := domain.duration_seconds / len(domain.recordings)) < EXCERPT_SECONDS:
         count = int(most_seconds / usual)
     sample = excerpts(domain, count=count, seconds=EXCERPT_SECONDS, sample_rate=rate)
