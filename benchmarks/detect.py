@@ -1,15 +1,16 @@
-"""Time `sedadapt detect` beside the papers' pipeline: librosa features, the `acrnn` network and Keras's `predict`.
+"""Time `sedadapt detect` with `compact`: on WAV beside the papers' pipeline, and otherwise beside decoding alone.
 
-    python benchmarks/detect.py [HOURS] [--formats wav flac mp3 m4a] [--audio DIR [--prepare]] [--baseline-hours H]
+    python benchmarks/detect.py [HOURS] [--formats wav flac mp3 m4a] [--audio DIR [--prepare]]
+                                [--baseline-hours H] [--compressed-hours H]
 
-The audio is 44.1 kHz mono, as one file and as files of 10 s. Ten hours take 6.4 GB as WAV and 13 GB in all formats.
-`--audio` keeps it for later runs, and `--prepare` only makes it. Each file is read once before it is timed.
-The detector is untrained, with thresholds that give each class an event or two in every 10 s, as in dense recordings.
+The audio is 44.1 kHz mono, as one file and as files of 10 s; by default it takes 8 GB. `--audio` keeps it for later
+runs, and `--prepare` only makes it. Each file is read once before it is timed. The detector is untrained, with
+thresholds that give each class an event or two in every 10 s, as in dense recordings.
 
-Times are wall-clock, on all cores. `detect` is timed once, as a command, start-up included. The baseline gets the
+Times are wall-clock, on all cores. `detect` and decoding alone (`decoding.py FOLDER`) are each timed once, as commands,
+start-up included. The papers' pipeline is librosa features, the `acrnn` network and Keras's `predict`. It gets the
 better of two runs, its best batch size, no start-up, and a thread for each core to compute files' features in. It holds
-a whole recording in memory, so it gets at most `--baseline-hours` of audio, and its time is scaled up. Needs the `test`
-extra.
+a whole recording in memory, so it gets `--baseline-hours` of audio, and its time is scaled up. Needs the `test` extra.
 """
 
 import argparse
@@ -31,7 +32,7 @@ import numpy as np
 import psutil
 
 import sedadapt
-from sedadapt.audio import read_audio, to_pcm16
+from sedadapt.audio import to_pcm16
 
 RATE, CLIP_SECONDS, SEQUENCE = 44100, 10, 256
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "m4a": "aac"}
@@ -106,8 +107,7 @@ class Baseline:
 
     def run(self, folder):
         def features(path):
-            # librosa cannot read M4A without an ffmpeg program, so it borrows our decoder.
-            audio = read_audio(path, RATE) if path.suffix == ".m4a" else librosa.load(path, sr=RATE)[0]
+            audio = librosa.load(path, sr=RATE)[0]
             mel = librosa.feature.melspectrogram(y=audio, sr=RATE, hop_length=1024, window="hamming", n_mels=40)
             return np.log(mel.T + 1e-10)
 
@@ -141,24 +141,38 @@ def detecting(tflite, audio, out, options):
     return *timed(run), max(memory)
 
 
-def compare(cache, scratch, formats, clips, baseline_clips):
+def decoding(audio):
+    read_once(audio)
+    return timed(partial(subprocess.check_call, [sys.executable, Path(__file__).with_name("decoding.py"), audio]))
+
+
+def compare(cache, scratch, clips, baseline_clips):
     from device import exported
 
     from sedadapt.models.architectures import COMPACT
 
-    tflite, baseline = exported(COMPACT, scratch), Baseline()
-    print(f"{clips * CLIP_SECONDS / 3600:g} hours; the baseline's batch size is {baseline.batch_size}\n")
-    print("| Format | Files | Baseline, s | Cores busy | `detect`, s | Cores busy | MB | Events | Ratio |")
-    print("|---" * 9 + "|")
-    for suffix, one_file in product(formats, (True, False)):
-        sample = made(cache, suffix, baseline_clips, one_file)
-        theirs, their_cores = min(timed(partial(baseline.run, sample)) for _ in range(2))
-        theirs *= clips / baseline_clips
-        out, options = scratch / "events.tsv", dense_thresholds(tflite, made(cache, suffix, 1, True))
-        ours, cores, memory = detecting(tflite, made(cache, suffix, clips, one_file), out, options)
+    tflite, baseline = exported(COMPACT, scratch), Baseline() if "wav" in clips else None
+    print("| Format | Hours | Files | Beside | Its s | Cores busy | `detect`, s | Cores busy | MB | Events | Result |")
+    print("|---" * 11 + "|")
+    for (suffix, count), one_file in product(clips.items(), (True, False)):
+        audio, out = made(cache, suffix, count, one_file), scratch / "events.tsv"
+        ours, cores, memory = detecting(tflite, audio, out, dense_thresholds(tflite, made(cache, suffix, 1, True)))
+        if suffix == "wav":
+            sample = made(cache, suffix, baseline_clips, one_file)
+            theirs, their_cores = min(timed(partial(baseline.run, sample)) for _ in range(2))
+            theirs *= count / baseline_clips
+            beside, result = "the papers' pipeline", f"{theirs / ours:.1f} times as fast"
+        else:
+            theirs, their_cores = decoding(audio)
+            beside, result = "decoding alone", f"{ours / theirs:.2f} times as long"
+        case = f"{suffix} | {count * CLIP_SECONDS / 3600:g} | {1 if one_file else count} | {beside}"
         events = sum(map(len, sedadapt.read_labels(out).values()))
         figures = f"{theirs:.1f} | {their_cores:.1f} | {ours:.1f} | {cores:.1f} | {memory / 1e6:.0f} | {events}"
-        print(f"| {suffix} | {1 if one_file else clips} | {figures} | {theirs / ours:.1f} |", flush=True)
+        print(f"| {case} | {figures} | {result} |", flush=True)
+
+
+def clips_in(hours):
+    return max(1, round(hours * 3600 / CLIP_SECONDS))
 
 
 def main():
@@ -167,18 +181,19 @@ def main():
     parser.add_argument("--formats", nargs="+", choices=list(CODECS), default=list(CODECS))
     parser.add_argument("--audio", type=Path)
     parser.add_argument("--prepare", action="store_true")
-    parser.add_argument("--baseline-hours", type=float, default=0.5)
+    parser.add_argument("--baseline-hours", type=float, default=0.25)
+    parser.add_argument("--compressed-hours", type=float, default=2)
     options = parser.parse_args()
     if options.prepare and not options.audio:
         parser.error("--prepare needs --audio")
-    clips = max(1, round(options.hours * 3600 / CLIP_SECONDS))
-    baseline_clips = min(clips, max(1, round(options.baseline_hours * 3600 / CLIP_SECONDS)))
+    clips = {each: clips_in(options.hours if each == "wav" else options.compressed_hours) for each in options.formats}
+    baseline_clips = clips_in(min(options.hours, options.baseline_hours))
     with tempfile.TemporaryDirectory() as name:
         cache = options.audio or Path(name)
-        for case in product(options.formats, (clips, baseline_clips), (True, False)):
-            made(cache, *case)
+        for (suffix, count), one_file in product(clips.items(), (True, False)):
+            made(cache, suffix, count, one_file)
         if not options.prepare:
-            compare(cache, Path(name), options.formats, clips, baseline_clips)
+            compare(cache, Path(name), clips, baseline_clips)
 
 
 if __name__ == "__main__":

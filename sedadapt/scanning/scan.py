@@ -57,3 +57,11 @@ def read_ahead(blocks: Iterator[np.ndarray]) -> Generator[np.ndarray, None, None
         while (block := pending.pop(0).result()) is not None:
             pending.append(thread.submit(next, blocks, None))
             yield block
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each file's buffers back to the system, and faulting them in again for the next.
+
+    It keeps up to twice the largest block that has been freed. This one is never touched, so it costs nothing.
+    """
+    np.empty(16 << 20, np.uint8)

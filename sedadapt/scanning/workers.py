@@ -27,7 +27,7 @@ from sedadapt.runtime.lite import LiteStep
 from sedadapt.runtime.loop import Frames, decide
 from sedadapt.scanning.dates import time_in_header
 from sedadapt.scanning.parts import Part, decide_part, parts_of
-from sedadapt.scanning.scan import read_ahead, scan
+from sedadapt.scanning.scan import keep_freed_memory, read_ahead, scan
 
 Source: TypeAlias = Path | Recording
 """A file is not opened until its turn, so that a bad one stops no other."""
@@ -35,6 +35,7 @@ Source: TypeAlias = Path | Recording
 _CONNECT_SECONDS = 10
 _GROUP_BYTES = 16 << 20
 _WORTH_WORKERS_BYTES = 32 << 20
+_COMPRESSED_WORK = 8  # So many bytes of WAV take about as long as one that is compressed.
 _WORTH_A_THREAD_SECONDS = 60
 _MOST_SHARED_FILES = 64
 
@@ -135,8 +136,9 @@ def run_tasks(
     advance: Callable[[float], None],
 ) -> Generator[Outcome, None, None]:
     """Yield each task's outcome, in any order. Unless ``workers`` is given, a small job stays in this process."""
+    keep_freed_memory()
     portable = isinstance(engine.step, LiteStep) and all(isinstance(task.source, Path) for task in tasks)
-    sizes = {task.name: size_bytes(task.source) for task in tasks}
+    sizes = {task.name: _work(task.source) for task in tasks}
     total = sum(sizes.values())
     if scheduler is not None and not portable:
         raise InputError("--scheduler needs a .tflite and audio files; export the model first")
@@ -228,6 +230,7 @@ _worker_engine: Engine
 def _start_worker(engine: Engine, parent: int) -> None:
     global _worker_engine
     _worker_engine = engine
+    keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
 
     def leave_with_parent() -> None:
@@ -295,6 +298,12 @@ def stated_start(source: Source) -> datetime | None:
         with suppress(InputError), open_audio(source) as audio:
             return time_in_header(audio.metadata)
     return None
+
+
+def _work(source: Source) -> int:
+    """Roughly how long a file takes, in bytes of WAV."""
+    compressed = isinstance(source, Path) and source.suffix.lower() != ".wav"
+    return size_bytes(source) * (_COMPRESSED_WORK if compressed else 1)
 
 
 def size_bytes(source: Source) -> int:
