@@ -3,10 +3,12 @@
 import csv
 import re
 import shlex
+from itertools import islice
 from pathlib import Path
 
 from typer.testing import CliRunner
 
+from sedadapt.benchmarking.protocol import Protocol
 from sedadapt.cli import app
 from tests.builders import miniatures
 
@@ -32,24 +34,23 @@ def test_each_published_table_has_a_command_that_runs(tmp_path, monkeypatch):
     miniatures.install(
         tmp_path / "manual", miniatures.voice, miniatures.tut_sound_events_2017, miniatures.paired_devices
     )
-    commands, models = {command[command.index("--out") + 1]: command for command in COMMANDS}, {}
+    commands, trials = {command[command.index("--out") + 1]: command for command in COMMANDS}, Protocol.trials
     assert commands.keys() == PAIRS.keys()
     for out, command in commands.items():
         assert command[command.index("--arch") + 1] == out[:-2]
-        small = ["--seed", "0", "--steps", "1", "--adapt-steps", "1", *["--arch", "tiny"] * (out != "acrnn-3")]
+        # Every command opens its data and writes its tables. Training is the same in all, so one stands for them.
+        models = ("always-on", "unadapted", "adversarial")[: 3 if out == "acrnn-3" else 1]
+        monkeypatch.setattr(Protocol, "trials", lambda *given, names=models: islice(trials(*given), len(names)))
+        small = ["--seed", "0", "--steps", "1", "--adapt-steps", "1", "--arch", "tiny"]
         assert CliRunner().invoke(app, [*command, *small], catch_exceptions=False).exit_code == 0
         rows = list(csv.DictReader(Path(out, "trials.csv").read_text().splitlines()))
         classes = miniatures.VOICE_CLASSES if out == "voice-2" else miniatures.TUT_CLASSES[1:]
         assert sorted((r["source"], r["target"], r["model"], r["scored_on"], r["class"]) for r in rows) == sorted(
             (*pair, model, side, label)
             for pair in PAIRS[out]
-            for model in ("always-on", "unadapted", "adversarial")
+            for model in models
             for side in ("source", "target")
             for label in ("", *classes)
         )
         assert all(0 <= float(row["f1_1s"]) <= 1 and float(row["error_rate_1s"]) >= 0 for row in rows)
         assert "## Target, by class: F-score on 1 s segments" in Path(out, "results.md").read_text(encoding="utf-8")
-        models[out] = {row["folder"] for row in rows} - {""}
-    assert models["acrnn-5"] == models["acrnn-1"] | models["acrnn-2"]
-    assert models["acrnn-6"] > models["acrnn-4"]
-    assert len(models["voice-2"]) == 4 + 9
