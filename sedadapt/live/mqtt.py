@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -108,7 +109,8 @@ class Broker:
             self._connected = False
             if not self._trouble and not self._closing:
                 self._trouble = trouble
-                log.warning("%s %s; listening goes on, and it is tried again", self._name, trouble)
+                cause = f" ({error})" if isinstance(error := sys.exception(), OSError) else ""  # paho passes none.
+                log.warning("%s %s%s; listening goes on, and it is tried again", self._name, trouble, cause)
             self._answered.set()
 
         return note
