@@ -15,10 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import sedadapt
-from sedadapt.data.domain import LabelledDomain
-from sedadapt.data.memory import memory_recording
-from sedadapt.metrics import segment_scores
-from sedadapt.workflows.inputs import labelled, unlabelled
+from sedadapt.toolkit import LabelledDomain, labelled, memory_recording, segment_scores, unlabelled
 
 RATE = 16000
 
@@ -85,7 +82,9 @@ def main(model, source, target, background, cases, seed):
         else:
             sys.exit(f"no such case: {case}")
         if data["source"] is not given["source"]:
-            detector = sedadapt.train(data["source"], validation=data["validation"], seed=seed)
+            detector = sedadapt.train(
+                data["source"], validation=data["validation"], arch=trained.architecture, seed=seed
+            )
         show(case, scored, detector, sedadapt.adapt(detector, **data, seed=seed))
 
 

@@ -2,51 +2,51 @@
 
     python benchmarks/size.py [--steps N]
 
-Each case is a command of its own, start-up included. The audio is 16 kHz WAV: short files are hard links to one minute
-of generated sound, and long ones repeat it, so the temporary folder needs 3 GB. Steps are few, because their time and
-memory do not depend on the amount of audio.
+Each case is a command of its own, start-up included. The audio is generated 16 kHz WAV in files of a minute,
+and needs 1.2 GB of temporary space.
+Steps are few, because their time and memory do not depend on the amount of audio.
 """
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-import wave
 from pathlib import Path
 
 import numpy as np
 
-from sedadapt.audio import to_pcm16
+from sedadapt.audio import write_wav
 
 RATE = 16000
 
 
 def minute(classes):
-    """Tones over noise, as 16-bit samples, and their events."""
+    """Tones over noise, and their events."""
     audio, events = np.random.default_rng(0).normal(0, 0.01, 60 * RATE), []
     for second in range(0, 60, 2):
         label = second // 2 % classes
         audio[second * RATE :][:RATE] += 0.1 * np.sin(2 * np.pi * 300 * 1.1**label * np.arange(RATE) / RATE)
         events.append((second, second + 1, f"tone{label}"))
-    return to_pcm16(audio).tobytes(), events
+    return audio, events
 
 
-def made(folder, hours, file_minutes, classes):
-    folder.mkdir()
-    (samples, events), rows = minute(classes), ["filename\tonset\toffset\tevent_label"]
-    with wave.open(str(folder / "0.wav"), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        for _ in range(file_minutes):
-            file.writeframes(samples)
-    for number in range(round(hours * 60 / file_minutes)):
-        if number:
-            (folder / f"{number}.wav").hardlink_to(folder / "0.wav")
-        for start in range(0, 60 * file_minutes, 60):
-            rows += [f"{number}.wav\t{start + onset}\t{start + offset}\t{label}" for onset, offset, label in events]
+def made_source(folder, hours, classes):
+    """Each file has its own gain, or all would be known for copies of the one that is set aside."""
+    folder.mkdir(parents=True)
+    (audio, events), rows = minute(classes), ["filename\tonset\toffset\tevent_label"]
+    for number, gain in enumerate(np.linspace(0.5, 2, round(hours * 60))):
+        write_wav(folder / f"{number}.wav", gain * audio, RATE)
+        rows += [f"{number}.wav\t{onset}\t{offset}\t{label}" for onset, offset, label in events]
     (folder / "labels.tsv").write_text("\n".join(rows))
+    return folder
+
+
+def made_target(folder, hours, file):
+    folder.mkdir()
+    for number in range(round(hours * 60)):
+        (folder / f"{number}.wav").hardlink_to(file)
     return folder
 
 
@@ -70,17 +70,14 @@ def main():
     steps = parser.parse_args().steps
     print("| Case | CPU seconds | Wall seconds | Peak GB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        root, models = Path(scratch), {}
-        for hours, file_minutes, classes in ((0.5, 1, 3), (5, 1, 3), (20, 1, 30)):
-            source, model = made(root / f"source{hours}", hours, file_minutes, classes), root / f"model{hours}"
-            measure(f"`train`, {hours} h, {classes} classes", "train", source, "--out", model, "--steps", steps)
-            models[hours] = model, "--source", source
-        for source_hours, hours, file_minutes in ((0.5, 0.5, 1), (0.5, 5, 1), (0.5, 50, 1), (20, 50, 25 * 60)):
-            target = made(root / "target", hours, file_minutes, 3)
-            name = f"`adapt`, {hours} h in {round(hours * 60 / file_minutes)} files, {source_hours} h of source"
-            measure(name, "adapt", *models[source_hours], "--target", target, "--out", root / "out", "--steps", steps)
-            shutil.rmtree(target)
-            shutil.rmtree(root / "out")
+        for hours, classes, target_hours in ((0.5, 3, 0.5), (10, 30, 50)):
+            root = Path(scratch, str(hours))
+            source = made_source(root / "source", hours, classes)
+            target = made_target(root / "target", target_hours, source / "0.wav")
+            options = "--arch", "compact", "--steps", steps, "--out", root / "model"
+            measure(f"`train`, {hours} h, {classes} classes", "train", source, *options)
+            options = "--source", source, "--target", target, "--steps", steps, "--out", root / "adapted"
+            measure(f"`adapt` that to {target_hours} h", "adapt", root / "model", *options)
 
 
 if __name__ == "__main__":
