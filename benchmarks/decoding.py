@@ -58,7 +58,7 @@ def main():
                 stream = container.add_stream(codec, rate=44_100, layout="stereo")
                 frame = av.AudioFrame.from_ndarray(noise, format="s16p", layout="stereo")
                 frame.rate, frame.pts = 44_100, 0
-                container.mux(stream.encode(frame) + stream.encode(None))
+                container.mux(stream.encode(frame) + ([] if codec == "mp3" else stream.encode(None)))
             theirs = "-" if suffix == "m4a" else per_hour(partial(librosa.load, path, sr=16_000))
             print(f"{suffix}: sedadapt {per_hour(partial(read_audio, path, 16_000))}, librosa {theirs}")
 

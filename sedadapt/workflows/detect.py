@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from importlib import import_module
 from itertools import permutations
 from pathlib import Path
 
@@ -119,6 +120,8 @@ def detect(
     if activity:
         require_picture(activity)
         _require_a_date(sources)
+    if plot or activity:
+        import_module("sedadapt.report.figures")  # An install that cannot draw says so before a long scan.
     engine = engine_of(model, thresholds, audio=sources.values())
     with ExitStack() as stack:
         settings = [engine.digest, engine.spec.to_json(), chosen_channel(), scores and scores.absolute()]
