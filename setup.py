@@ -15,6 +15,7 @@ TO_RUN = [
     "sounddevice>=0.5",
     "soxr>=0.5",
     "typer>=0.16",
+    "tzdata",
     "webencodings>=0.5",
 ]
 TO_TRAIN = [
