@@ -42,6 +42,7 @@ _HOMES = {
     "export": "workflows.export",
     "find_strategy": "training.distribution",
     "frame_scores": "workflows.detect",
+    "learn": "workflows.learn",
     "listen": "workflows.listen",
     "load_detector": "models.store",
     "mix": "workflows.mix",

@@ -13,6 +13,7 @@ from sedadapt.cli.detect import detect
 from sedadapt.cli.diagnose import diagnose
 from sedadapt.cli.evaluate import evaluate
 from sedadapt.cli.export import export
+from sedadapt.cli.learn import learn
 from sedadapt.cli.listen import listen
 from sedadapt.cli.mix import mix
 from sedadapt.cli.review import review
@@ -42,6 +43,7 @@ COMMANDS: list = [
     diagnose,
     convert,
     review,
+    learn,
     calibrate,
     mix,
     benchmark,

@@ -12,6 +12,7 @@ import numpy as np
 from sedadapt.data.domain import Domain
 from sedadapt.formats.names import listing
 from sedadapt.metrics import Scores
+from sedadapt.report.answers import summary
 from sedadapt.report.comparison import Comparison
 
 STAGES = {
@@ -25,6 +26,10 @@ STAGES = {
     "fine-tuning": "Trains on labelled clips of the target.",
 }
 
+_ANSWERED = (
+    "The table shows how it does on answers that it was not taught. For its precision, review recordings that it has "
+    "not learnt from."
+)
 _HALF = 0.5
 _MOST_NAMED = 3
 
@@ -65,6 +70,7 @@ class Conclusion:
         adapted: Whether the detector differs from the one trained on the source.
         steadiness: Before and after, if the stages were judged by it.
         cautions: Signs of trouble that need no labels.
+        answered: Whether the change is that made by a person's answers, after any adaptation.
     """
 
     adapted: bool
@@ -72,6 +78,7 @@ class Conclusion:
     changed: str
     certainty: str
     cautions: list[str]
+    answered: bool = False
 
     @classmethod
     def of(
@@ -82,6 +89,10 @@ class Conclusion:
         # Histories from 0.2.0, which lack this key, hold a score of another kind.
         judged = "source_f1" in stages.get(record["kept"], {})
         steadiness = (stages["unadapted"]["score"], stages[record["kept"]]["score"]) if judged else None
+        if "answers" in history:
+            changed = f"{summary(history['answers'])} {_changed(classes, seen)}"
+            certainty = _certainty(None, test) if test else _ANSWERED
+            return cls(True, steadiness, changed, certainty, _cautions(classes, history, seen), answered=True)
         if adapted:
             changed = _changed(classes, seen)
         else:
@@ -92,6 +103,8 @@ class Conclusion:
 
     @property
     def headline(self) -> str:
+        if self.answered:
+            return "Your answers have been applied"
         return "The detector was adapted to your audio" if self.adapted else "The detector was left as it was trained"
 
 
@@ -127,7 +140,7 @@ def _cautions(classes: Sequence[str], history: dict[str, Any], seen: Comparison)
     f1 = [history.get("classes", {}).get(name, {}).get("validation_f1", 1) for name in classes]
     before, after = seen.shares
     signs = {
-        "Detected before adaptation and never after, so it may have been lost": (before > 0) & (after == 0),
+        "Detected before and never after, so it may have been lost": (before > 0) & (after == 0),
         "Never detected, so either rare here or not recognised": (before == 0) & (after == 0),
         "On for over half of the time, which may be false alarms": after > _HALF,
         f"Weak even on the source (F1 under {_HALF}), so in need of more or better labels": [

@@ -18,7 +18,7 @@ from sedadapt.diagnosis.profile import Profile
 from sedadapt.metrics import Scores
 from sedadapt.models.detector import Detector
 from sedadapt.outputs import new_file
-from sedadapt.report import plots
+from sedadapt.report import answers, plots
 from sedadapt.report.comparison import Comparison
 from sedadapt.report.conclusion import STAGES, Conclusion, Paths
 from sedadapt.report.examples import Example
@@ -90,6 +90,7 @@ class Report:
             spectra=plots.spectra(self.diagnosis),
             curves=[(each["name"], plots.curve(each["rounds"])) for each in self.history.get("curves", [])],
             conclusion=self.conclusion,
+            answers=answers,
             stage_meanings=STAGES,
             overview=self._drawn(overview, _busiest(overview), pixels=1000),
             examples={

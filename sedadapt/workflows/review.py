@@ -1,6 +1,5 @@
 """``review``: a person checks a detector's detections, in the browser or in Audacity."""
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,8 +17,7 @@ from sedadapt.reviewing.handouts import Clip, collect, hand_out
 from sedadapt.reviewing.round import Round
 from sedadapt.scanning.workers import Source
 from sedadapt.workflows.inputs import Audio, Model, engine_of, named_sources
-
-_TFLITE, _RECORD = "detector.tflite", "run.json"
+from sedadapt.workflows.run_folder import RECORD_FILE, RunRecord, run_of
 
 
 def review(
@@ -59,7 +57,7 @@ def review(
 
 def run_keeping(model: Model) -> Path | None:
     """The folder that :func:`run` wrote, if this detector is in one."""
-    return _run_of(model) if isinstance(model, str | Path) and (_run_of(model) / _RECORD).is_file() else None
+    return run_of(model) if isinstance(model, str | Path) and (run_of(model) / RECORD_FILE).is_file() else None
 
 
 def _for_audacity(
@@ -104,7 +102,7 @@ def review_round(
         seed: Of the random sample.
         progress: Told of each recording.
     """
-    folder = _run_of(run)
+    folder = run_of(run)
     sources, engine = _sources(run, target), engine_of(run)
     (folder / FOLDER).mkdir(exist_ok=True)
     try:
@@ -115,28 +113,9 @@ def review_round(
         yield Round(folder, engine, sources, picks=picks, seed=seed, progress=progress)
 
 
-def _run_of(model: Model) -> Path:
-    """The folder that keeps a detector's answers."""
-    if not isinstance(model, str | Path):
-        raise InputError("expected a run's folder, to find the audio and keep the answers in, got a detector")
-    path = Path(model)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    return path.parent if path.is_file() or (path.name == "model" and (path.parent / _TFLITE).is_file()) else path
-
-
 def _sources(model: Model, target: Audio | None) -> dict[str, Source]:
     """Names are made valid text, as they are stored and shown."""
-    sources = named_sources(_target_of(_run_of(model)) if target is None else target)
-    return {os.fsencode(name).decode(errors="backslashreplace"): source for name, source in sources.items()}
-
-
-def _target_of(run: Path) -> Audio:
-    record = run / _RECORD
-    try:
-        target = json.loads(record.read_bytes())["target"] if record.is_file() else None
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{record}: is damaged; name the audio to review") from None
-    if not target:
+    if target is None and not (target := RunRecord.read(run := run_of(model)).target):
         raise InputError(f"{run}: does not say where its target is; name the audio to review")
-    return target
+    sources = named_sources(target)
+    return {os.fsencode(name).decode(errors="backslashreplace"): source for name, source in sources.items()}

@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from sedadapt.adaptation.methods import Methods, chain_of, require_fit
+from sedadapt.audio import chosen_channel
 from sedadapt.deploy import export_detector
 from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.architectures import Architecture
@@ -21,6 +22,7 @@ from sedadapt.training.supervised import fit_source
 from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.adapt import problem_of
 from sedadapt.workflows.inputs import Data, unlabelled
+from sedadapt.workflows.run_folder import RunRecord, place_of
 from sedadapt.workflows.source_split import split_source
 from sedadapt.workflows.train import untrained
 
@@ -64,8 +66,8 @@ def run(
 ) -> Run:
     """Turn labelled source audio and unlabelled target audio into a detector for the target.
 
-    ``out`` gets ``model/``, ``saved_model/``, ``detector.tflite`` and ``report.html``, and the same call resumes after
-    an interruption. The other arguments are those of :func:`train` and :func:`adapt`, whose ``steps`` is
+    ``out`` gets ``model/``, ``saved_model/``, ``detector.tflite``, ``report.html`` and ``run.json``, and the same call
+    resumes after an interruption. The other arguments are those of :func:`train` and :func:`adapt`, whose ``steps`` is
     ``adapt_steps`` here. The report holds excerpts of the target's audio, unless ``report_audio`` is false.
     """
     require_steps(steps)
@@ -84,6 +86,15 @@ def run(
             partial(Report.of, detector, adapted, domains[0].unlabelled(), audio, out=out, audio=report_audio)
         )
         if folder:
+            RunRecord(
+                source=place_of(source),
+                target=place_of(target),
+                validation=place_of(validation),
+                label_options=label_options,
+                channel=chosen_channel(),
+                seed=seed,
+                report_audio=report_audio,
+            ).write(folder)
             save_detector(adapted, folder / "model")
             export_detector(adapted, folder, progress=progress)
             progress("Reporting", 0, 1)

@@ -45,7 +45,7 @@ def test_a_run_that_is_killed_again_and_again_gives_the_same_model(scenario, job
     ]
     assert sorted(path.name for path in folder.iterdir()) == ["log", "out"]
     files = sorted(path.name for path in (folder / "out").iterdir())
-    assert files == ["detector.tflite", "model", "report.html", "saved_model"]
+    assert files == ["detector.tflite", "model", "report.html", "run.json", "saved_model"]
     assert_same(sedadapt.load_detector(folder / "out/model"), job.adapt(job.train(None, dropout=0.3), None))
 
 
