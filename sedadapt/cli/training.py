@@ -270,6 +270,8 @@ def _print_classes(detector: "Detector") -> None:
         cells = [f"{'none':>10}" if each is None else f"{each:10.2f}" for each in f1]
         cells += [" ", *(f"{1000 * frame_seconds * frames:7.3g} ms" for frames in spans)]
         print(f"  {printable(name):20}{figures['minutes']:8.1f}{''.join(cells)}")
+    if tagged := [name for name, figures in detector.history["classes"].items() if figures.get("by_clips")]:
+        print(printable(f"With only tags, minutes and F1 are of whole clips and not of frames: {', '.join(tagged)}."))
 
 
 def _print_stages(detector: "Detector") -> None:

@@ -64,6 +64,11 @@ def taught(detector: Detector, answers: LabelledFeatures, groups: Sequence[int] 
     return detector.noting(answers={"freedom": freedom, "classes": classes})
 
 
+def margins_of(detector: Detector, scores: np.ndarray) -> np.ndarray:
+    """How far scores are above the detector's thresholds, in logits."""
+    return _logits(scores) - _logits(detector.thresholds)
+
+
 def _figures(heard: np.ndarray, *detected: np.ndarray) -> dict[str, Any]:
     return {
         "yes": int(heard.sum()),
@@ -86,7 +91,7 @@ def _evidence(
     detector: Detector, layer: keras.layers.Dense | None, answers: LabelledFeatures, groups: Sequence[int] | None
 ) -> tuple[list[Evidence], Whitening]:
     logits, features = np.split(_outputs(detector, layer, answers), [len(detector.classes)], 1)
-    margins = _logits(decided(detector.decision, logits)) - _logits(detector.thresholds)
+    margins = margins_of(detector, decided(detector.decision, logits))
     usual = np.argsort(np.random.default_rng(0).random(len(answers)) + (np.abs(answers.active) > 0.5).any(1))
     whitening, evidence = Whitening.of(features[usual[: min(USUAL_FRAMES, -(-len(usual) * 2 // 3))]]), []
     numbers = np.arange(len(answers.edges) - 1) if groups is None else np.asarray(groups)

@@ -9,6 +9,7 @@ from sedadapt.models.detector import Detector
 from sedadapt.training.augment import decibels, steady_noise
 from sedadapt.training.features import Features, LabelledFeatures
 from sedadapt.training.scoring import THRESHOLDS, decided, event_f1, frame_f1, logits_of, on_and_off, runs
+from sedadapt.training.stretches import clip_f1
 
 MOST_GAP_FRAMES, MOST_BLIP_FRAMES = 6, 3
 """Each frame of either delays every answer by one."""
@@ -20,6 +21,7 @@ NEAR_TIE = 0.003
 def with_best_decision(detector: Detector, source: LabelledFeatures, validation: LabelledFeatures) -> Detector:
     """The same networks, with the decision that scores best on ``validation``, by frames and events alike.
 
+    A class that has only tags there is scored by clips.
     The source's labels bound the choice: nothing may span over half of what nine in ten events, or gaps, last.
     """
     logits, classes = logits_of(detector, validation), len(detector.classes)
@@ -33,7 +35,8 @@ def with_best_decision(detector: Detector, source: LabelledFeatures, validation:
 
     def merits(settings: np.ndarray) -> np.ndarray:
         scores = decided(decision(*settings), logits)
-        return (frame_f1(scores, validation.active) + event_f1(scores, validation.active)) / 2
+        timed = (frame_f1(scores, validation.active) + event_f1(scores, validation.active)) / 2
+        return timed + clip_f1(scores, validation)
 
     # From the longest smoothing and the least delay, each setting in turn changes where that gains.
     smoothing = np.minimum(SMOOTHING_FRAMES, np.minimum(events, gaps) // 2 * 2 + 1)

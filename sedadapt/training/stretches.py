@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from sedadapt.training.features import TAGGED, LabelledFeatures
-from sedadapt.training.scoring import on_and_off, runs
+from sedadapt.training.scoring import THRESHOLDS, on_and_off, runs
 
 LONGEST_NO_SECONDS = 6.5
 """Where a class is absent for longer than a question can be, that is several answers."""
@@ -24,9 +24,9 @@ class Stretches:
     heard: np.ndarray
 
     @classmethod
-    def of(cls, features: LabelledFeatures, column: int) -> Self:
+    def of(cls, features: LabelledFeatures, column: int, *, longest_no_seconds: float = LONGEST_NO_SECONDS) -> Self:
         """Each event or tag is a yes, and what is known to lie between them is no."""
-        longest, collar = map(features.timing.frames_in, (LONGEST_NO_SECONDS, COLLAR_SECONDS))
+        longest, collar = map(features.timing.frames_in, (longest_no_seconds, COLLAR_SECONDS))
         found = []
         for first, end in pairwise(features.edges):
             on, off = on_and_off(active := features.active[first:end, column])
@@ -47,3 +47,28 @@ class Stretches:
             cuts = np.linspace(*span, parts + 1, dtype=int)
             row[:] = [start + scores[start : max(stop, start + 1)].argmax() for start, stop in pairwise(cuts)]
         return frames
+
+    def highest(self, scores: np.ndarray) -> np.ndarray:
+        """The highest score in each stretch."""
+        return np.array([scores[start:stop].max() for start, stop in self.spans], scores.dtype)
+
+
+def only_tagged(features: LabelledFeatures) -> np.ndarray:
+    """For each class, whether it has tags and no timed events."""
+    return (features.active == TAGGED).any(0) & ~(features.active > 0.5).any(0)
+
+
+def clip_f1(scores: np.ndarray, features: LabelledFeatures, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
+    """F1 by clips, ``[thresholds, classes]``. It is 0 for a class with timed events, as other F1s are for one without.
+
+    Audio that lacks a class is counted in clips as long as its longest tag.
+    """
+    bars = np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), scores.shape[1]))
+    f1 = np.zeros(bars.shape)
+    for column in np.flatnonzero(only_tagged(features)):
+        tags = Stretches.of(features, column)
+        longest = features.timing.seconds(np.diff(tags.spans[tags.heard]).max())
+        clips = Stretches.of(features, column, longest_no_seconds=longest)
+        found = clips.highest(scores[:, column]) > bars[:, column, None]
+        f1[:, column] = 2 * (found & clips.heard).sum(1) / (found.sum(1) + clips.heard.sum())
+    return f1

@@ -15,6 +15,7 @@ from sedadapt.training.distribution import pooled, replicas
 from sedadapt.training.features import TAGGED, LabelledFeatures
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.scoring import event_f1, frame_f1, scores_of
+from sedadapt.training.stretches import clip_f1, only_tagged
 
 log = logging.getLogger(__name__)
 
@@ -92,8 +93,13 @@ def fit_source(
 
 
 def validator(detector: Detector, validation: LabelledFeatures) -> Callable[[], float]:
-    """Gives the detector's F1 by frames, as it then is, at each class's best threshold."""
-    return lambda: float(frame_f1(scores_of(detector, validation), validation.active).max(0).mean())
+    """Gives the detector's F1 as it then is, at each class's best threshold: by frames, or by clips if only tagged."""
+
+    def f1() -> float:
+        scores = scores_of(detector, validation)
+        return float((frame_f1(scores, validation.active) + clip_f1(scores, validation)).max(0).mean())
+
+    return f1
 
 
 def _example_frames(detector: Detector, source: LabelledFeatures) -> int:
@@ -108,6 +114,7 @@ def _by_class(detector: Detector, source: LabelledFeatures, validation: Labelled
     """Each class's minutes of events in training and its validation F1, with a warning for any that was not learnt."""
     scores, figures = scores_of(detector, validation), {}
     by_frames, by_events = (f1(scores, validation.active, detector.thresholds[None])[0] for f1 in (frame_f1, event_f1))
+    by_clips, tagged = clip_f1(scores, validation, detector.thresholds[None])[0], only_tagged(validation)
     for column, name in enumerate(detector.classes):
         share, f1 = (validation.active[:, column] > 0.5).mean(), min(by_frames[column], by_events[column])
         figures[name] = {
@@ -115,8 +122,10 @@ def _by_class(detector: Detector, source: LabelledFeatures, validation: Labelled
             "validation_f1": float(by_frames[column]) if share else None,
             "validation_event_f1": float(by_events[column]) if share else None,
         }
-        if not share:
-            log.warning("%s has no timed events in the validation audio, so its threshold is untested", name)
+        if tagged[column]:
+            figures[name] |= {"validation_f1": (f1 := float(by_clips[column])), "by_clips": True}
+        if not share and not tagged[column]:
+            log.warning("%s has no events in the validation audio, so its threshold is untested", name)
         elif f1 < 0.3 or by_frames[column] < min(0.9, 2 * share / (1 + share)):
             log.warning("%s scores only %.2f on the source: check its labels, or add examples or steps", name, f1)
     return figures
