@@ -133,7 +133,7 @@ def _playable(samples: np.ndarray, sample_rate: int) -> bytes:
     """An MP3, raised to a level at which a quiet recording can be heard."""
     samples = samples - samples.mean()
     samples *= 0.7 / max(np.abs(samples).max(), 1e-3)
-    samples = np.pad(samples, (0, sample_rate // 10))  # Silence pushes the end out, as LAME's flush now and then fails.
+    samples = np.pad(samples, (0, sample_rate // 6))  # Silence pushes the end out, as LAME's flush now and then fails.
     frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
     frame.sample_rate = sample_rate
     with av.open(file := BytesIO(), "w", "mp3") as container:

@@ -48,7 +48,7 @@ def sites_of(sources: Mapping[str, Source]) -> dict[str, str]:
         if isinstance(source, Path):
             folders[name] = next(each for each in source.parents if not _RECORDERS_FOLDER.fullmatch(each.name))
     distinct = set(folders.values())
-    root = Path(os.path.commonpath(distinct or {""}))
+    root = Path(os.path.commonpath(distinct or {Path()}))
     root = root.parent if root in distinct else root
     sites = {folder: folder.relative_to(root).as_posix() for folder in distinct}
     return {name: sites[folders[name]] if name in folders else str(PurePosixPath(name).parent) for name in sources}
