@@ -25,12 +25,14 @@ def command(*arguments, cwd):
 
 
 def test_run_detect_and_evaluate_from_the_command_line(folders, tmp_path):
-    options = ["--steps", "120", "--adapt-steps", "140", "--sample-rate", "8000"]
+    options = ["--steps", "120", "--adapt-steps", "140", "--sample-rate", "8000", "--no-report-audio"]
     run = command("run", "--source", "source", "--target", "target", "--out", "out", *options, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert all(line.endswith(" ...") for line in run.stderr.splitlines()), run.stderr
     assert "Kept " in run.stdout
     assert {path.name for path in tmp_path.glob("out*/*")} == {"model", "saved_model", "detector.tflite", "report.html"}
+    report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "sedadapt detect out/detector.tflite target " in report and "data:audio" not in report
     assert command("detect", "out/detector.tflite", "target", "--out", "found.tsv", cwd=tmp_path).returncode == 0
     scores = json.loads(command("evaluate", "target/labels.tsv", "found.tsv", "--json", cwd=tmp_path).stdout)
     assert scores["segment"]["f1"] > 0.8
