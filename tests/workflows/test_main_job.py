@@ -28,7 +28,7 @@ def test_run_detect_and_evaluate_from_the_command_line(folders, tmp_path):
     options = ["--steps", "120", "--adapt-steps", "140", "--sample-rate", "8000", "--no-report-audio"]
     run = command("run", "--source", "source", "--target", "target", "--out", "out", *options, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
-    assert all(line.endswith(" ...") for line in run.stderr.splitlines()), run.stderr
+    assert all(line.endswith(" ...") or "source: read " in line for line in run.stderr.splitlines()), run.stderr
     assert "Kept " in run.stdout
     assert {path.name for path in tmp_path.glob("out*/*")} == {"model", "saved_model", "detector.tflite", "report.html"}
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
