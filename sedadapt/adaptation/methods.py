@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from sedadapt.adaptation.adversarial import Adversarial, Wasserstein
 from sedadapt.adaptation.fine_tuning import FineTuning
 from sedadapt.adaptation.guard import LEAST_TARGET_SECONDS, Signals
+from sedadapt.adaptation.pasting import Pasting
 from sedadapt.adaptation.problem import Method, Problem
 from sedadapt.adaptation.remix import Remix
 from sedadapt.adaptation.self_training import SelfTraining
@@ -30,10 +31,12 @@ class Chain:
     Attributes:
         stages: The methods.
         guarded: Drop each stage that the guard objects to, and go on from the detector before it.
+        if_pretrained: What a detector with a pretrained network gets in place of the stages.
     """
 
     stages: Sequence[Method]
     guarded: bool = False
+    if_pretrained: Method | None = None
 
     @property
     def name(self) -> str:
@@ -45,6 +48,10 @@ class Chain:
         if lack := self._lack(problem, seconds):
             log.warning("%s, so the detector is left as it was", lack)
             return detector.copy().noting(adaptation={"kept": "unadapted", "why": lack, "stages": []})
+        if (method := self.if_pretrained) and detector.pretrained:
+            why = "the network is fixed, so its classifier is solved again for the target"
+            record = {"kept": method.name, "why": why, "target_seconds": seconds, "stages": []}
+            return method(detector, problem, job.named(f"{job.task}: {method.name}")).noting(adaptation=record)
         problem = problem.timed_by(detector)
         first = best = Signals.of(detector, problem)
         kept, curves, stages = "unadapted", detector.history.get("curves", []), {"unadapted": _entry(first, None)}
@@ -88,12 +95,15 @@ def _entry(signals: Signals, objection: str | None) -> dict[str, Any]:
 def auto() -> Chain:
     """The default: remixing, the adversarial stage and self-training, each kept only if the guard passes it."""
     adversarial = Adversarial(shared=True, learning_rate=1e-3, discriminator_learning_rate=1e-3, label_weight=3)
-    return Chain((Remix(), adversarial, SelfTraining()), guarded=True)
+    return Chain((Remix(), adversarial, SelfTraining()), guarded=True, if_pretrained=Pasting())
 
 
 METHODS: dict[str, Callable[[], Method]] = {
     "auto": auto,
-    **{method.name: method for method in (Remix, SelfTraining, Adversarial, Wasserstein, AdaBN, Match, FineTuning)},
+    **{
+        method.name: method
+        for method in (Remix, SelfTraining, Adversarial, Wasserstein, AdaBN, Match, FineTuning, Pasting)
+    },
 }
 
 Methods: TypeAlias = str | Method | Sequence[str | Method]
@@ -135,7 +145,8 @@ def total_steps(method: Method) -> int:
 
 def _scaled(method: Any, factor: float) -> Any:
     if isinstance(method, Chain):
-        return replace(method, stages=tuple(_scaled(stage, factor) for stage in method.stages))
+        stages = tuple(_scaled(stage, factor) for stage in method.stages)
+        return replace(method, stages=stages, if_pretrained=_scaled(method.if_pretrained, factor))
     if (steps := total_steps(method)) and is_dataclass(method) and not isinstance(method, type):
         return replace(method, steps=max(1, round(steps * factor)))
     return method

@@ -7,9 +7,12 @@ import keras
 from keras import layers
 
 from sedadapt.errors import InputError
+from sedadapt.models.backbone import Backbone, linear_classifier
 from sedadapt.models.crnn import CompiledGRU, ConvBlock
 from sedadapt.models.frontend import FrontEnd
 from sedadapt.models.streaming import Past
+from sedadapt.models.yamnet import NAME as YAMNET
+from sedadapt.models.yamnet import yamnet
 
 DEFAULT_FRONT_END = FrontEnd(
     sample_rate=16000, window_samples=512, hop_samples=320, bands=48, mel_min_hz=62.5, mel_max_hz=7400
@@ -132,8 +135,21 @@ VOICE = Architecture(
 ARCHITECTURES = {architecture.name: architecture for architecture in (COMPACT, ACRNN, VOICE)}
 
 
+def built_on(backbone: Backbone) -> Architecture:
+    """A pretrained network as the mapping, before a light classifier."""
+    return Architecture(
+        name=backbone.name,
+        front_end=backbone.front_end,
+        mapping=backbone.mapping,
+        classifier=linear_classifier,
+        sequence_frames=3 * backbone.look_ahead_frames,
+        look_ahead_frames=backbone.look_ahead_frames,
+        learning_rate=1e-4,
+    )
+
+
 def architecture(
-    arch: str | Architecture = "compact",
+    arch: str | Architecture | Backbone = "compact",
     *,
     sample_rate: int | None = None,
     frame_rate: float | None = None,
@@ -143,17 +159,22 @@ def architecture(
     """An architecture by name, with its front end changed where a setting is given.
 
     Args:
-        arch: ``compact``, ``acrnn``, ``voice`` or your own.
+        arch: ``compact``, ``yamnet``, ``acrnn``, ``voice`` or your own.
         sample_rate: The rate that audio is resampled to. Frames keep their duration.
         frame_rate: Decisions per second. The window follows it, and ``compact`` gets the bands that it resolves.
         mel_min_hz: The bottom of the lowest band.
         mel_max_hz: The top of the highest band; unless given, it follows the sample rate.
     """
+    unchanged = (sample_rate, frame_rate, mel_min_hz, mel_max_hz) == (None,) * 4
+    if arch == YAMNET or isinstance(arch, Backbone):
+        if not unchanged:
+            raise InputError("a pretrained network's sample rate, frame rate and band range are fixed; use compact")
+        return built_on(arch if isinstance(arch, Backbone) else yamnet())
     if isinstance(arch, str):
         if arch not in ARCHITECTURES:
-            raise InputError(f"expected an architecture among {', '.join(ARCHITECTURES)}, got {arch!r}")
+            raise InputError(f"expected an architecture among {', '.join([*ARCHITECTURES, YAMNET])}, got {arch!r}")
         arch = ARCHITECTURES[arch]
-    if (sample_rate, frame_rate, mel_min_hz, mel_max_hz) == (None,) * 4:
+    if unchanged:
         return arch
     old = arch.front_end
     rate = old.sample_rate if sample_rate is None else sample_rate

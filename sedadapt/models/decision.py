@@ -23,16 +23,23 @@ class Decision(keras.layers.Layer):
     Args:
         gap_frames: For each class, the longest gap that is bridged.
         blip_frames: For each class, the longest event that is then dropped.
+        smoothing_frames: The longest moving average, an odd number.
     """
 
-    def __init__(self, gap_frames: Sequence[int] = (), blip_frames: Sequence[int] = (), **kwargs: Any) -> None:
+    def __init__(
+        self,
+        gap_frames: Sequence[int] = (),
+        blip_frames: Sequence[int] = (),
+        smoothing_frames: int = SMOOTHING_FRAMES,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.gap_frames, self.blip_frames = tuple(map(int, gap_frames)), tuple(map(int, blip_frames))
-        self.past = Past(SMOOTHING_FRAMES - 1)
+        self.smoothing_frames, self.past = smoothing_frames, Past(smoothing_frames - 1)
 
     @property
     def delay_frames(self) -> int:
-        return SMOOTHING_FRAMES // 2 + max(self.gap_frames, default=0) + max(self.blip_frames, default=0)
+        return self.smoothing_frames // 2 + max(self.gap_frames, default=0) + max(self.blip_frames, default=0)
 
     @property
     def spans(self) -> np.ndarray:
@@ -42,7 +49,7 @@ class Decision(keras.layers.Layer):
         return np.stack([smoothing, gap, blip + 1], 1)
 
     def build(self, shape: tuple) -> None:
-        self.kernel = self.add_weight((SMOOTHING_FRAMES, shape[-1]), "zeros", trainable=False, name="kernel")
+        self.kernel = self.add_weight((self.smoothing_frames, shape[-1]), "zeros", trainable=False, name="kernel")
         self.thresholds = self.add_weight(
             shape[-1:], keras.initializers.Constant(0.5), trainable=False, name="thresholds"
         )
@@ -50,7 +57,9 @@ class Decision(keras.layers.Layer):
 
     def smooth_over(self, frames: Sequence[int]) -> None:
         """Set the odd length of each class's moving average."""
-        inside = np.abs(np.arange(SMOOTHING_FRAMES) - SMOOTHING_FRAMES // 2)[:, None] <= np.asarray(frames) // 2
+        inside = (
+            np.abs(np.arange(self.smoothing_frames) - self.smoothing_frames // 2)[:, None] <= np.asarray(frames) // 2
+        )
         self.kernel.assign(inside / inside.sum(0))
 
     def call(self, logits: tf.Tensor, thresholds: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
@@ -66,7 +75,8 @@ class Decision(keras.layers.Layer):
         return {"scores": logits_shape, "active": logits_shape}
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "gap_frames": list(self.gap_frames), "blip_frames": list(self.blip_frames)}
+        spans = {"gap_frames": list(self.gap_frames), "blip_frames": list(self.blip_frames)}
+        return {**super().get_config(), **spans, "smoothing_frames": self.smoothing_frames}
 
 
 def _closed(scores: tf.Tensor, frames: Sequence[int]) -> tf.Tensor:

@@ -12,6 +12,7 @@ import tensorflow as tf
 from sedadapt.errors import InputError
 from sedadapt.events import Timing
 from sedadapt.models.architectures import Architecture, hops_per_frame
+from sedadapt.models.backbone import Equaliser, Patchwise, backbone_in
 from sedadapt.models.decision import Decision
 from sedadapt.models.frontend import FrontEnd, LogMel, MelPower
 from sedadapt.models.streaming import Past, forgetting, remembering
@@ -46,7 +47,9 @@ class Detector:
         mapping = architecture.mapping(architecture.front_end.bands)
         classifier = architecture.classifier(mapping.output_shape[-1], len(classes))
         mapping.name, classifier.name = "mapping", "classifier"
-        log_mel = LogMel(architecture.level_frames * hops_per_frame(mapping), name="log_mel")
+        log_mel = (Equaliser if backbone_in(mapping) else LogMel)(
+            architecture.level_frames * hops_per_frame(mapping), name="log_mel"
+        )
         return cls(
             model=_joined(architecture.front_end, log_mel, mapping, classifier, Decision(name="decision")),
             front_end=architecture.front_end,
@@ -110,6 +113,17 @@ class Detector:
         return self.model.get_layer("mapping")
 
     @property
+    def pretrained(self) -> bool:
+        """Whether the mapping is a :class:`Backbone`'s."""
+        return backbone_in(self.mapping) is not None
+
+    @property
+    def backbone(self) -> Patchwise:
+        if (layer := backbone_in(self.mapping)) is None:
+            raise InputError(f"expected a pretrained network, such as --arch yamnet; got {self.architecture}")
+        return layer
+
+    @property
     def classifier(self) -> keras.Model:
         return self.model.get_layer("classifier")
 
@@ -142,6 +156,8 @@ class Detector:
     @property
     def chunk_frames(self) -> int:
         """How many frames each :meth:`step` takes and gives."""
+        if self.pretrained:
+            return 1
         return self.sequence_frames - 2 * self.context_frames if self.context_frames else STREAM_CHUNK_FRAMES
 
     @property

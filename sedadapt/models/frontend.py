@@ -57,18 +57,18 @@ class FrontEnd:
         """The same with no more bands than the FFT has bins for, and at least ``FEWEST_BANDS``."""
         bins = (self.mel_max_hz - self.mel_min_hz) * self.fft_samples / self.sample_rate
         for bands in range(min(self.bands, int(bins / 2) // 8 * 8), FEWEST_BANDS, -8):
-            if (fewer := replace(self, bands=bands))._triangles().any(0).all():
+            if (fewer := replace(self, bands=bands)).triangles().any(0).all():
                 return fewer
         return replace(self, bands=FEWEST_BANDS)
 
-    def _triangles(self) -> np.ndarray:
+    def triangles(self) -> np.ndarray:
         return tf.signal.linear_to_mel_weight_matrix(
             self.bands, self.fft_samples // 2 + 1, self.sample_rate, self.mel_min_hz, self.mel_max_hz
         ).numpy()
 
     def filter_bank(self) -> np.ndarray:
         """``[bins, bands]``, scaled so that white noise has its variance as the power of every band."""
-        bank = self._triangles()
+        bank = self.triangles()
         if not bank.any(0).all():
             raise InputError(
                 f"{self.mel_min_hz:g} to {self.mel_max_hz:g} Hz is too narrow for {self.bands} bands at this frame "

@@ -61,6 +61,8 @@ def forgetting() -> Iterator[None]:
 
 def with_past(inputs: tf.Tensor, steps: int) -> tf.Tensor:
     """``[batch, time, ...]`` after its previous ``steps`` time steps."""
+    if not steps:
+        return inputs
     if (memory := _MEMORY.get()) is None:
         return tf.pad(inputs, [(0, 0), (steps, 0)] + [(0, 0)] * (len(inputs.shape) - 2))
     joined = tf.concat([memory.read((steps, *inputs.shape[2:])), inputs], 1)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from sedadapt.models.detector import Detector
 from sedadapt.training.features import TAGGED, Features, LabelledFeatures, white_noise
@@ -147,12 +148,12 @@ def through_other_devices(features: Features) -> Features:
     return Features(power, features.edges, features.timing)
 
 
-def reverberated(batch: Batch, rng: Generator, *, share: float) -> Batch:
-    """A share of the examples as heard in a room, whose tail falls by 60 dB in 8 to 60 hops. Labels stay."""
+def reverberated(batch: Batch, rng: Generator, *, share: float, tail_hops: ArrayLike = (8, 60)) -> Batch:
+    """A share of the examples as heard in a room, whose tail falls by 60 dB in ``tail_hops``. Labels stay."""
     examples, hops, bands = batch.power.shape
     power = batch.power.copy()
     for example in np.flatnonzero(rng.random(examples) < share):
-        decay_hops, wet = np.exp(rng.uniform(np.log(8), np.log(60))), rng.uniform(0.2, 1)
+        decay_hops, wet = np.exp(rng.uniform(*np.log(tail_hops))), rng.uniform(0.2, 1)
         tail = 1e-6 ** np.minimum(np.arange(hops) / decay_hops, 2)
         response = np.concatenate([np.zeros(hops - 1), tail / tail.sum()]).astype(np.float32)
         room = np.lib.stride_tricks.sliding_window_view(response, hops)[:, ::-1].copy() @ power[example]

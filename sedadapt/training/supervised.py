@@ -11,6 +11,7 @@ import tensorflow as tf
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import Batch, source_examples
 from sedadapt.training.deciding import with_best_decision
+from sedadapt.training.discriminant import fit_pretrained
 from sedadapt.training.distribution import pooled, replicas
 from sedadapt.training.features import TAGGED, LabelledFeatures
 from sedadapt.training.loop import Arrays, Job, fit_rounds
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 BATCH_EXAMPLES = 16
 TRAINING_STEPS = 1500
+PRETRAINED_STEPS = 100
+"""A pretrained network's classifier is solved from so many batches of the source's events."""
 
 
 def frame_loss(active: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
@@ -79,6 +82,9 @@ def fit_source(
     detector: Detector, source: LabelledFeatures, validation: LabelledFeatures, job: Job, *, steps: int | None = None
 ) -> Detector:
     """Train a new detector in place, keep the round that scores best on ``validation``, and set its decision there."""
+    if detector.pretrained:
+        detector = fit_pretrained(detector, source, job, examples=(steps or PRETRAINED_STEPS) * BATCH_EXAMPLES)
+        return detector.noting(seed=job.seed, classes=_by_class(detector, source, validation))
     frames = _example_frames(detector, source)
 
     def batch(rng: np.random.Generator) -> Arrays:
