@@ -1,6 +1,7 @@
 """A small world that trains in seconds: two tones, in a quiet source and a noisy, dull target."""
 
 import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,15 @@ from sedadapt.data.memory import memory_recording
 
 HZ = {"low": 500, "high": 3000}
 TONES = {"high": 2200, "low": 500}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def yamnet_copy(tmp_path_factory):
+    """The copy of YAMNet that the environment names, if any. Only a test that asks gets it, and none downloads it."""
+    copy = os.environ.get("SEDADAPT_YAMNET")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEDADAPT_YAMNET", str(tmp_path_factory.getbasetemp() / "no-yamnet"))
+        yield copy and str(Path(copy).absolute())
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sedadapt.workflows.inputs import Data
 
 _LABELLED = "A folder of audio with labels, a folder of class folders of clips, or tfds:NAME/CONFIG:SPLIT."
-Source = Annotated[str, typer.Option(metavar="DATA", help=f"Labelled source audio. {_LABELLED}")]
+Source = Annotated[str | None, typer.Option(metavar="DATA", help=f"Labelled source audio. {_LABELLED}")]
 Target = Annotated[str, typer.Option(metavar="DATA", help="Audio from the new device or site. No labels are read.")]
 Validation = Annotated[
     str | None,
@@ -30,13 +30,22 @@ Validation = Annotated[
 ]
 ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to make.")]
 Arch = Annotated[
-    str, typer.Option(metavar="NAME", help="The network: auto, compact, or the papers' larger acrnn or voice.")
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="The network: compact, the pretrained yamnet, auto for one of those, or the papers' acrnn or voice.",
+    ),
+]
+AudioSet = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CLASS", help="An AudioSet class to detect with no clips, such as Dog. Can be repeated."),
 ]
 Method = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="How to adapt: auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning or "
+        help="How to adapt: auto, remix, self-training, adversarial, wasserstein, adabn, match, fine-tuning, "
+        "pasting or "
         "module:Class; join several with +.",
     ),
 ]
@@ -90,9 +99,10 @@ def demo(
 
 @reads_labels
 def run(
-    source: Source,
     target: Target,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make.")],
+    source: Source = None,
+    audioset: AudioSet = None,
     validation: Validation = None,
     arch: Arch = "auto",
     method: Method = "auto",
@@ -111,6 +121,7 @@ def run(
 
     Writes model/, saved_model/, detector.tflite and report.html. After an interruption, the same command resumes.
     """
+    _require_classes(source, audioset, "--source")
     domains = _opened(out, label_options, source=source, validation=validation, target=target)
     strategy = sedadapt.find_strategy()
     chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
@@ -119,6 +130,7 @@ def run(
             **domains,
             out=out,
             arch=chosen,
+            audioset=audioset or (),
             method=method,
             steps=steps,
             adapt_steps=adapt_steps,
@@ -140,8 +152,9 @@ def run(
 
 @reads_labels
 def train(
-    data: Annotated[str, typer.Argument(metavar="DATA", help=_LABELLED)],
     out: ModelOut,
+    data: Annotated[str | None, typer.Argument(metavar="DATA", help=_LABELLED)] = None,
+    audioset: AudioSet = None,
     validation: Validation = None,
     arch: Arch = "auto",
     steps: Steps = None,
@@ -157,6 +170,7 @@ def train(
 
     Next, adapt or export it. After an interruption, the same command resumes.
     """
+    _require_classes(data, audioset, "DATA")
     domains = _opened(out, label_options, data=data, validation=validation)
     strategy = sedadapt.find_strategy()
     chosen = sedadapt.Choice(arch, sample_rate=sample_rate, frame_rate=frame_rate, mel_min_hz=min_hz, mel_max_hz=max_hz)
@@ -165,6 +179,7 @@ def train(
             **domains,
             out=out,
             arch=chosen,
+            audioset=audioset or (),
             steps=steps,
             label_options=label_options,
             seed=seed,
@@ -179,9 +194,9 @@ def train(
 @reads_labels
 def adapt(
     model: Annotated[Path, typer.Argument(help="A model folder from train, or model/ from run.")],
-    source: Source,
     target: Target,
     out: ModelOut,
+    source: Source = None,
     validation: Validation = None,
     target_labels: Annotated[
         str | None, typer.Option(metavar="DATA", help="A few labelled target clips, such as review writes.")
@@ -250,6 +265,11 @@ def _opened(
     return {name: opened(data, labels=name != "target", options=own.get(name, options)) for name, data in given.items()}
 
 
+def _require_classes(source: str | None, audioset: list[str] | None, name: str) -> None:
+    if source is None and not audioset:
+        raise typer.BadParameter(f"expected {name}, or --audioset CLASS, or both")
+
+
 def _renaming(text: str) -> tuple[str, str]:
     old, _, new = (part.strip() for part in text.partition("="))
     if not (old and new):
@@ -263,12 +283,15 @@ def _print_classes(detector: "Detector") -> None:
         f"\n{printable(detector.architecture)} hears {front.mel_min_hz:,.0f} to {front.mel_max_hz:,.0f} Hz in "
         f"{front.bands} bands, from audio at {front.sample_rate:,} Hz, and decides every {1000 * frame_seconds:.3g} ms."
     )
+    learnt, spans_of = detector.history["classes"], dict(zip(detector.classes, detector.decision.spans, strict=True))
+    if not learnt:
+        return
     print("Minutes of events in training, F1 on the source's validation audio, and how events are cut:")
     print(f"  {'':20}{'minutes':>8}{'frame F1':>10}{'event F1':>10}{'smoothing':>11}{'bridges':>10}{'shortest':>10}")
-    for (name, figures), spans in zip(detector.history["classes"].items(), detector.decision.spans, strict=True):
+    for name, figures in learnt.items():
         f1 = (figures[key] for key in ("validation_f1", "validation_event_f1"))
         cells = [f"{'none':>10}" if each is None else f"{each:10.2f}" for each in f1]
-        cells += [" ", *(f"{1000 * frame_seconds * frames:7.3g} ms" for frames in spans)]
+        cells += [" ", *(f"{1000 * frame_seconds * frames:7.3g} ms" for frames in spans_of[name])]
         print(f"  {printable(name):20}{figures['minutes']:8.1f}{''.join(cells)}")
     if tagged := [name for name, figures in detector.history["classes"].items() if figures.get("by_clips")]:
         print(printable(f"With only tags, minutes and F1 are of whole clips and not of frames: {', '.join(tagged)}."))
@@ -282,6 +305,10 @@ def _print_stages(detector: "Detector") -> None:
         dropped = f"  dropped: {stage['dropped']}" if stage["dropped"] else ""
         print(f"  {printable(stage['name']):20}{stage['score']:6.2f}{dropped}")
     print(printable(f"Kept {record['kept']}: {record['why']}."))
+    if any((likenesses := detector.history.get("likenesses", {})).values()):
+        print("\nThe network's own classes that each class draws on:")
+        for name, known in likenesses.items():
+            print(f"  {printable(name):20}{printable('; '.join(known))}")
 
 
 def _print_files(folder: Path) -> None:

@@ -86,6 +86,8 @@ def export_detector(
     functions = _save(detector, spec, saved_model)
     progress("Exporting", 1, 3)
     lite = finished(_convert(saved_model, list(functions)), spec)
+    if detector.pretrained:  # Its weights may have been published in 8 bits.
+        lite = quantized(lite, only_exact=True)
     progress("Exporting", 2, 3)
     keras = Engine(spec, function_step(functions[STREAM]))
     error, agreement = check_parity(detector, keras, saved_model, lite), None

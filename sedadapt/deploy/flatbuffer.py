@@ -32,10 +32,11 @@ def finished(content: bytes, spec: Spec) -> bytes:
     return _packed(model)
 
 
-def quantized(content: bytes) -> bytes:
+def quantized(content: bytes, *, only_exact: bool = False) -> bytes:
     """A file whose large weights after the front end are int8, with a scale for each output channel.
 
-    The runtime turns them back into floats as it loads, so no activation is ever rounded.
+    The runtime turns them back into floats as it loads, so no activation is ever rounded. With ``only_exact``,
+    weights that this would change stay as they are.
     """
     model = schema.ModelT.InitFromPackedBuf(content)
     code = schema.OperatorCodeT()
@@ -47,13 +48,15 @@ def quantized(content: bytes) -> bytes:
         first = kinds.index(_Op.LOG) if _Op.LOG in kinds else 0
         for operator, kind in list(zip(graph.operators, kinds, strict=True))[first:]:
             if kind in _CHANNEL_AXES:
-                _quantize(model, graph, int(operator.inputs[1]), _CHANNEL_AXES[kind], stored)
+                _quantize(model, graph, int(operator.inputs[1]), _CHANNEL_AXES[kind], stored, only_exact)
     used = {tensor.buffer for graph in model.subgraphs for tensor in graph.tensors} | {model.metadata[0].buffer}
     model.buffers = [buffer if index in used else _buffer(b"") for index, buffer in enumerate(model.buffers)]
     return _packed(model)
 
 
-def _quantize(model: schema.ModelT, graph: schema.SubGraphT, index: int, axis: int, stored: dict[bytes, int]) -> None:
+def _quantize(
+    model: schema.ModelT, graph: schema.SubGraphT, index: int, axis: int, stored: dict[bytes, int], only_exact: bool
+) -> None:
     """Make a constant tensor the result of dequantising a new one."""
     tensor = graph.tensors[index]
     data = model.buffers[tensor.buffer].data
@@ -62,6 +65,11 @@ def _quantize(model: schema.ModelT, graph: schema.SubGraphT, index: int, axis: i
     weights = data.view("<f4").reshape(tensor.shape)
     others = tuple(each for each in range(weights.ndim) if each != axis)
     scales = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, 1e-20)
+    if only_exact:
+        tried = scales, np.full_like(scales, scales.max())
+        if not (exact := [each for each in tried if np.abs(weights / each - np.rint(weights / each)).max() < 1e-3]):
+            return
+        scales = exact[0]
     if (levels := np.rint(weights / scales).astype(np.int8).tobytes()) not in stored:
         stored[levels] = len(model.buffers)
         model.buffers.append(_buffer(levels))

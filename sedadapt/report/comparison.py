@@ -14,7 +14,7 @@ from sedadapt.report.examples import Example, for_class, most_changed
 from sedadapt.report.spectrogram import runs
 
 _EXCERPT_SECONDS, _MOST_EXCERPT_SAMPLES = 15, 720_000
-_STREAMING_EXCERPTS, _WINDOWED_EXCERPTS = 80, 8
+_STREAMING_EXCERPTS, _PRETRAINED_EXCERPTS, _WINDOWED_EXCERPTS = 80, 40, 8
 _GROUP = 4
 _EXAMPLES = 36  # Shared among the classes, of which each gets at least one.
 
@@ -41,6 +41,7 @@ class Comparison:
     def of(cls, before: Detector, after: Detector, target: Domain) -> Self:
         """Networks that do not stream are about ten times slower, and get a smaller sample."""
         count, rate = _WINDOWED_EXCERPTS if after.context_frames else _STREAMING_EXCERPTS, after.timing.sample_rate
+        count = _PRETRAINED_EXCERPTS if after.pretrained else count
         length = min(_EXCERPT_SECONDS, _MOST_EXCERPT_SAMPLES / rate)
         sample = list(excerpts(target, count=count, seconds=length, sample_rate=rate))
         pairs = zip(sample, _decided(before, sample), _decided(after, sample), strict=True)

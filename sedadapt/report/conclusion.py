@@ -21,6 +21,7 @@ STAGES = {
     "adversarial": "Trains the detector until a second network cannot tell the target from the source.",
     "wasserstein": "Trains the detector until the target and the source look alike inside it.",
     "self-training": "Trains on the detector's own surest detections in the target.",
+    "pasting": "Equalises the target, and learns the source's sounds pasted among the target's own.",
     "adabn": "Measures the network's running averages again, on the target.",
     "match": "Corrects for the target's average spectrum.",
     "fine-tuning": "Trains on labelled clips of the target.",

@@ -40,6 +40,7 @@ class Report:
         comparison: What is detected in the target before and after adaptation.
         paths: For the commands that it suggests.
         audio: Whether it holds excerpts of the target, as sound and as spectrograms.
+        has_source: False if its classes were only named, so that there is no source to compare the target with.
         synthetic: Whether to say that no audio was recorded.
         test_scores: Before and after adaptation, on 100 ms segments of labelled target audio that steered nothing.
     """
@@ -50,6 +51,7 @@ class Report:
     comparison: Comparison
     paths: Paths = field(default_factory=Paths)
     audio: bool = True
+    has_source: bool = True
     synthetic: bool = False
     test_scores: tuple[Scores, Scores] | None = None
 
@@ -58,14 +60,16 @@ class Report:
         cls,
         before: Detector,
         after: Detector,
-        source: Domain,
+        source: Domain | None,
         target: Domain,
         *,
         out: str | Path | None = None,
         audio: bool = True,
     ) -> Self:
         """Measure a sample of each domain, and run both detectors on one of the target. ``out`` is the run's folder."""
-        diagnosis = Diagnosis.of(*(Profile.of(each, max_hz=after.front_end.mel_max_hz) for each in (source, target)))
+        diagnosis = Diagnosis.of(
+            *(Profile.of(each, max_hz=after.front_end.mel_max_hz) for each in (source or target, target))
+        )
         comparison = Comparison.of(before, after, target)
         return cls(
             classes=after.classes,
@@ -74,6 +78,7 @@ class Report:
             comparison=comparison,
             paths=Paths.of(out, target),
             audio=audio,
+            has_source=source is not None,
         )
 
     @property

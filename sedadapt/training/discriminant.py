@@ -28,8 +28,9 @@ LIKENESSES = 3
 EVENT_WEIGHT = 2
 """How much the events' spread counts in the covariance, against that of the site."""
 
-RARE_BAR, COMMON_BAR = 0.8, 0.5
-"""Where a class turns on, from the site's mean score at 0 to its examples' at 1, if it is rare or on half the time."""
+RARE_BAR, COMMON_BAR, COMMON_SHARE = 0.96, 0.2, 0.25
+"""Where a class turns on, from the site's mean score at 0 to its examples' at 1: if it is never heard there, and if it
+is heard for such a share of the time."""
 
 NAMED_PROBABILITY = 0.1
 """The network's own probability at which a class that is only named turns on."""
@@ -169,7 +170,7 @@ class _Statistics:
         covariance += (np.trace(covariance) / own + 1e-9) * np.eye(own)
         factor, direction = linalg.cho_factor(covariance), np.zeros_like(likenesses)
         kept = np.ones((len(negatives), len(self.means)), np.float32)
-        for _ in range(4):  # The site may hold the classes too. What a pass takes for them, the next leaves out.
+        for _ in range(8):  # The site may hold the classes too. What a pass takes for them, the next leaves out.
             shares = kept / kept.sum(0)
             gaps = self.means.T - (centres := negatives.T @ shares)
             direction[:own] = linalg.cho_solve(factor, gaps[:own])
@@ -180,8 +181,8 @@ class _Statistics:
                 kernel += weight * part / (spread + 1e-9)
             kernel /= np.maximum((kernel * gaps).sum(0), 1e-9)
             values = negatives @ kernel.astype(np.float32) - (centre := (kernel * centres).sum(0))
-            kept = (values < RARE_BAR).astype(np.float32)
-        common = np.minimum(2 * (1 - kept[: len(self.heard)].mean(0)), 1)
+            kept = (values < 0.5).astype(np.float32)
+        common = np.minimum((1 - kept[: len(self.heard)].mean(0)) / COMMON_SHARE, 1)
         bars = RARE_BAR + common * (COMMON_BAR - RARE_BAR)
         return kernel, centre, np.maximum(bars, (self.noise @ kernel - centre).max(0))
 

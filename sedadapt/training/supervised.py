@@ -121,8 +121,11 @@ def _by_class(detector: Detector, source: LabelledFeatures, validation: Labelled
     scores, figures = scores_of(detector, validation), {}
     by_frames, by_events = (f1(scores, validation.active, detector.thresholds[None])[0] for f1 in (frame_f1, event_f1))
     by_clips, tagged = clip_f1(scores, validation, detector.thresholds[None])[0], only_tagged(validation)
+    # A pretrained network's thresholds are set for rare events, so what it has learnt shows only at the best ones.
+    learnt = frame_f1(scores, validation.active).max(0) if detector.pretrained else by_frames
     for column, name in enumerate(detector.classes):
-        share, f1 = (validation.active[:, column] > 0.5).mean(), min(by_frames[column], by_events[column])
+        share = (validation.active[:, column] > 0.5).mean()
+        f1 = learnt[column] if detector.pretrained else min(by_frames[column], by_events[column])
         figures[name] = {
             "minutes": detector.timing.seconds(int((np.abs(source.active[:, column]) > 0.5).sum())) / 60,
             "validation_f1": float(by_frames[column]) if share else None,
@@ -130,8 +133,10 @@ def _by_class(detector: Detector, source: LabelledFeatures, validation: Labelled
         }
         if tagged[column]:
             figures[name] |= {"validation_f1": (f1 := float(by_clips[column])), "by_clips": True}
-        if not share and not tagged[column]:
+        if name in detector.history.get("named", {}) and not figures[name]["minutes"]:
+            del figures[name]
+        elif not share and not tagged[column]:
             log.warning("%s has no events in the validation audio, so its threshold is untested", name)
-        elif f1 < 0.3 or by_frames[column] < min(0.9, 2 * share / (1 + share)):
+        elif f1 < 0.3 or learnt[column] < min(0.9, 2 * share / (1 + share)):
             log.warning("%s scores only %.2f on the source: check its labels, or add examples or steps", name, f1)
     return figures

@@ -32,7 +32,7 @@ MOST_TARGET_SECONDS = 2 * 3600
 def adapt(
     model: str | Path | Detector,
     *,
-    source: Data,
+    source: Data | None = None,
     target: Data,
     out: str | Path | None = None,
     validation: Data | None = None,
@@ -53,7 +53,7 @@ def adapt(
 
     Args:
         model: A model folder or a detector. It is not changed.
-        source: The labelled audio that it was trained on.
+        source: The labelled audio that it was trained on, unless its classes are all named AudioSet classes.
         target: Audio from the new device or site. Past two hours, excerpts from all of it are used.
         out: The model folder to make. With it, the same call resumes after an interruption.
         validation: Labelled source audio that it was not trained on. By default, what ``train`` validated on.
@@ -78,7 +78,11 @@ def adapt(
     require_fit(chain, target_labels=target_labels is not None)
     detector = detector_of(model)
     options = label_options if target_labels is None else label_options.for_several()
-    *domains, record = split_source(source, validation, seed=seed, options=options, history=detector.history)
+    named = detector.history.get("named", {})
+    alone = named.keys() >= set(detector.classes)
+    *domains, record = split_source(
+        source, validation, seed=seed, options=options, history=detector.history, named=alone
+    )
     audio, class_map = unlabelled(target), ClassMap(rename or {}, ignore)
     if target_labels is not None:
         domains.append(labelled(target_labels, replace(options, checked=target_checked)))
@@ -94,6 +98,9 @@ def adapt(
     if not origins:
         raise InputError("every class is ignored")
     detector = with_classes(detector, origins)
+    if named:
+        merged = {new: [name for old in olds for name in named.get(old, [])] for new, olds in origins.items()}
+        detector = detector.noting(named={new: names for new, names in merged.items() if names})
     with resumable(out, job, detector, *domains, audio, chain) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
         adapted = distributed(chain, strategy)(detector, problem, job).noting(split=record)

@@ -39,6 +39,7 @@ def demo(*, out: str | Path | None = None, steps: int = 400, seed: int = 0, prog
         validation=synthetic_domain("studio", "validation", minutes=2, seed=seed),
         target=synthetic_domain("site", "train", minutes=8, seed=seed).unlabelled(),
         out=out,
+        arch="compact",
         steps=steps,
         adapt_steps=steps * 3 // 2,
         seed=seed,

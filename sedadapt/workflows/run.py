@@ -6,10 +6,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from sedadapt.adaptation.methods import Methods, chain_of, require_fit
+from sedadapt.adaptation.pasting import Pasting
 from sedadapt.audio import chosen_channel
 from sedadapt.deploy import export_detector
 from sedadapt.label_options import USUAL, LabelOptions
-from sedadapt.models.architectures import Architecture
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
 from sedadapt.progress import Progress, no_progress
@@ -23,8 +23,8 @@ from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.adapt import problem_of
 from sedadapt.workflows.inputs import Data, unlabelled
 from sedadapt.workflows.run_folder import RunRecord, place_of
-from sedadapt.workflows.source_split import split_source
-from sedadapt.workflows.train import untrained
+from sedadapt.workflows.source_split import is_clips, split_source
+from sedadapt.workflows.train import Arch, stepwise_options, untrained
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,12 @@ class Run:
 
 def run(
     *,
-    source: Data,
+    source: Data | None = None,
     target: Data,
     out: str | Path,
     validation: Data | None = None,
-    arch: str | Choice | Architecture = "auto",
+    arch: Arch = "auto",
+    audioset: Sequence[str] = (),
     method: Methods = "auto",
     steps: int | None = None,
     adapt_steps: int | None = None,
@@ -74,17 +75,23 @@ def run(
     job = Job(seed=seed, progress=progress, strategy=strategy, callbacks=callbacks, log_dir=log_dir)
     chain = chain_of(method, steps=adapt_steps)
     require_fit(chain, target_labels=False)
-    *domains, record = split_source(source, validation, seed=seed, options=label_options)
+    *domains, record = split_source(source, validation, seed=seed, options=label_options, named=bool(audioset))
     audio = unlabelled(target)
-    detector = untrained(domains[0], arch, seed=seed)
-    with resumable(out, job, detector, *domains, audio, steps, chain) as (folder, job):
+    if arch in ("auto", Choice()) and not audioset and chain.if_pretrained is None and chain.name != Pasting.name:
+        stepwise = f"--method {chain.name}"
+    else:
+        stepwise = stepwise_options(job)
+    clips = is_clips(source, label_options)
+    detector = untrained(
+        domains[0], arch, seed=seed, audioset=audioset, clips=clips, stepwise=stepwise, progress=progress
+    )
+    with resumable(out, job, detector, *domains, audio, steps, chain, audioset) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
         detector = distributed(fit_source, strategy)(detector, problem.source, problem.validation, job, steps=steps)
         detector = detector.noting(split=record)
         adapted = distributed(chain, strategy)(detector, problem, job.named("Adapting"))
-        report = cache(
-            partial(Report.of, detector, adapted, domains[0].unlabelled(), audio, out=out, audio=report_audio)
-        )
+        heard = None if source is None else domains[0].unlabelled()
+        report = cache(partial(Report.of, detector, adapted, heard, audio, out=out, audio=report_audio))
         if folder:
             RunRecord(
                 source=place_of(source),

@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sedadapt.data.domain import LabelledDomain
+from sedadapt.data.memory import memory_recording
 from sedadapt.data.split_record import Identity, SplitRecord
 from sedadapt.data.splitting import TRAINING_SHARES, WHOLE, divided, parts_to_set_aside
 from sedadapt.data.tfds import is_tfds
@@ -30,17 +33,24 @@ class Split(NamedTuple):
 
 
 def split_source(
-    data: Data,
+    data: Data | None,
     validation: Data | None = None,
     *,
     seed: int,
     options: LabelOptions = USUAL,
     history: Mapping[str, Any] | None = None,
+    named: bool = False,
 ) -> Split:
     """Training and validation data. Without ``validation``, about a fifth of ``data`` is set aside.
 
     Given the ``history`` of a trained model, that is the same audio as before, whatever has been added since.
+    Where classes are ``named``, there may be no ``data``, and both are then a moment of silence.
     """
+    if data is None:
+        if not named or validation is not None:
+            raise InputError("expected a labelled source, or only --audioset classes and no --validation")
+        nothing = LabelledDomain("no clips", (memory_recording("silence", np.zeros(16000), 16000),), {"silence": []})
+        return Split(nothing, nothing, SplitRecord().as_json())
     earlier = SplitRecord()
     if history is not None and "split" in history:
         earlier = SplitRecord.from_json(history["split"])
@@ -54,9 +64,13 @@ def split_source(
     if validation is not None:
         return _as_given(labelled(data, options.for_several()), labelled(validation, options.for_several()), earlier)
     seed = (history or {}).get("seed", seed)
-    if isinstance(data, str | Path) and is_clip_folder(data, options):
-        return _by_clip(ClipSource.read(Path(data)), earlier, seed)
+    if is_clips(data, options):
+        return _by_clip(ClipSource.read(Path(str(data))), earlier, seed)
     return _by_recording(labelled(data, options), earlier, seed)
+
+
+def is_clips(data: Data | None, options: LabelOptions) -> bool:
+    return isinstance(data, str | Path) and is_clip_folder(data, options)
 
 
 def _as_given(source: LabelledDomain, validation: LabelledDomain, earlier: SplitRecord) -> Split:
