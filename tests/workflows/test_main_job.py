@@ -30,7 +30,13 @@ def test_run_detect_and_evaluate_from_the_command_line(folders, tmp_path):
     assert run.returncode == 0, run.stderr
     assert all(line.endswith(" ...") or "source: read " in line for line in run.stderr.splitlines()), run.stderr
     assert "Kept " in run.stdout
-    assert {path.name for path in tmp_path.glob("out*/*")} == {"model", "saved_model", "detector.tflite", "report.html"}
+    assert {path.name for path in tmp_path.glob("out*/*")} == {
+        "model",
+        "saved_model",
+        "detector.tflite",
+        "report.html",
+        "run.json",
+    }
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "sedadapt detect out/detector.tflite target " in report and "data:audio" not in report
     assert command("detect", "out/detector.tflite", "target", "--out", "found.tsv", cwd=tmp_path).returncode == 0
