@@ -25,12 +25,12 @@ FEWEST_SHARES, FEWEST_EXAMPLES = 4, 100
 LIKENESSES = 3
 """How many of the network's known classes stand for a class: those that its clips raise, and nothing else does."""
 
-EVENT_WEIGHT = 2
-"""How much the events' spread counts in the covariance, against that of the site."""
+EVENT_WEIGHT, NOISE_WEIGHT = 2, 0.1
+"""How much the events, and steady noise, count in the covariance, against the site."""
 
-RARE_BAR, COMMON_BAR, COMMON_SHARE = 0.96, 0.2, 0.25
-"""Where a class turns on, from the site's mean score at 0 to its examples' at 1: if it is never heard there, and if it
-is heard for such a share of the time."""
+HEARD_SHARES, BARS = (0.07, 0.18), (0.88, 0.2)
+"""Where a class turns on, from the site's mean score at 0 to its examples' at 1, by the share of the site that is
+nearer to the examples. A rare class must be plain to be believed; a common one need not."""
 
 NAMED_PROBABILITY = 0.1
 """The network's own probability at which a class that is only named turns on."""
@@ -167,6 +167,8 @@ class _Statistics:
         """A kernel, centres and bars. ``features @ kernel - centres`` is 0 for the site and 1 for a class's events."""
         own, negatives = len(self.scatter), self.negatives
         covariance = np.cov(negatives[:, :own].T, bias=True, dtype=np.float32) + EVENT_WEIGHT * self.scatter
+        noise = (self.noise - negatives.mean(0))[:, :own]
+        covariance += NOISE_WEIGHT * noise.T @ noise / len(noise)
         covariance += (np.trace(covariance) / own + 1e-9) * np.eye(own)
         factor, direction = linalg.cho_factor(covariance), np.zeros_like(likenesses)
         kept = np.ones((len(negatives), len(self.means)), np.float32)
@@ -182,8 +184,7 @@ class _Statistics:
             kernel /= np.maximum((kernel * gaps).sum(0), 1e-9)
             values = negatives @ kernel.astype(np.float32) - (centre := (kernel * centres).sum(0))
             kept = (values < 0.5).astype(np.float32)
-        common = np.minimum((1 - kept[: len(self.heard)].mean(0)) / COMMON_SHARE, 1)
-        bars = RARE_BAR + common * (COMMON_BAR - RARE_BAR)
+        bars = np.interp(1 - kept[: len(self.heard)].mean(0), HEARD_SHARES, BARS)
         return kernel, centre, np.maximum(bars, (self.noise @ kernel - centre).max(0))
 
 

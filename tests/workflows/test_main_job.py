@@ -28,7 +28,8 @@ def test_run_detect_and_evaluate_from_the_command_line(folders, tmp_path):
     options = ["--steps", "120", "--adapt-steps", "140", "--sample-rate", "8000", "--no-report-audio"]
     run = command("run", "--source", "source", "--target", "target", "--out", "out", *options, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
-    assert all(line.endswith(" ...") or "source: read " in line for line in run.stderr.splitlines()), run.stderr
+    said = [line for line in run.stderr.splitlines() if not line.endswith(" ...")]
+    assert all("source: read " in line or line.startswith("using compact: ") for line in said), run.stderr
     assert "Kept " in run.stdout
     assert {path.name for path in tmp_path.glob("out*/*")} == {
         "model",
