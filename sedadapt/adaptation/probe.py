@@ -11,10 +11,13 @@ import numpy as np
 
 from sedadapt.adaptation.channel import Channel
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import ROUGH, crops, mixed
+from sedadapt.training.augment import MILD, crops, mixed
 from sedadapt.training.deciding import above_noise, best_thresholds
 from sedadapt.training.features import Features, LabelledFeatures
 from sedadapt.training.scoring import on_and_off, scores_of, share_above
+
+GAIN_DB = 6
+"""The channel matches peaks, and so reads low where events are rare or a room spreads them out."""
 
 UNSEEN_DENSITY = 0.01
 """Each class is taken to fill this much more of the target than was seen, so that an absent one is not given up."""
@@ -40,18 +43,19 @@ class Probe:
     @classmethod
     def mixed(cls, events: LabelledFeatures, channel: Channel, background: Features, target: Features) -> Self:
         rng, examples, frames = np.random.default_rng(0), 64 + 4 * events.active.shape[1], 240
-        batch = mixed(
-            channel.events(events, rng, examples, frames, ROUGH), crops(background, rng, examples, frames), rng
-        )
+        heard = channel.events(events, rng, examples, frames, MILD).scaled(np.array(10 ** (GAIN_DB / 10)))
+        batch = mixed(heard, crops(background, rng, examples, frames), rng)
         power = batch.power.reshape(examples * frames, *events.power.shape[1:])
         features = Features(power, np.arange(examples + 1) * frames, events.timing)
         return cls(features.labelled(batch.active.reshape(len(power), -1)), target)
 
     def calibrated(self, detector: Detector) -> Detector:
         """Give a detector, in place, the thresholds that would be best on the probe at the target's density."""
-        scores = scores_of(detector, self.features)
-        share = density(scores, self.features.active, scores_of(detector, self.target)) + UNSEEN_DENSITY
+        scores, target = scores_of(detector, self.features), scores_of(detector, self.target)
+        share, fired = density(scores, self.features.active, target) + UNSEEN_DENSITY, share_above(target)
         recall, fallout = (share_above(scores, where) for where in on_and_off(self.features.active))
-        f1 = 2 * share * recall / (share * (1 + recall) + (1 - share) * fallout)
+        # The probe lacks the site's other sounds, so whatever the target has beyond its hits is a false alarm too.
+        hits = np.minimum(share * recall, fired + UNSEEN_DENSITY * recall)
+        f1 = 2 * hits / (share + np.maximum(fired, share * recall + (1 - share) * fallout))
         detector.decision.thresholds.assign(above_noise(detector, best_thresholds(f1), self.target))
         return detector

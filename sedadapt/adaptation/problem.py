@@ -44,7 +44,7 @@ class Problem:
     @cached_property
     def recoloured(self) -> Features:
         """The target as slightly different devices would have heard it."""
-        return through_other_devices(self.target)
+        return through_other_devices(self.target, seed=0)
 
     @cached_property
     def channel(self) -> Channel:

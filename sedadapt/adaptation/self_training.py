@@ -1,6 +1,7 @@
 """Self-training: the detector labels the target where it is sure, and learns from that."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
@@ -10,9 +11,10 @@ from scipy.special import expit, logit
 from sedadapt.adaptation.problem import Problem
 from sedadapt.adaptation.remix import filled, is_remixed, remixed
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import MILD, stacked, varied
+from sedadapt.training.augment import STRONG, stacked, through_other_devices, varied
+from sedadapt.training.features import Features
 from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
-from sedadapt.training.scoring import scores_of
+from sedadapt.training.scoring import logits_of
 from sedadapt.training.supervised import Supervised
 
 
@@ -24,7 +26,8 @@ class SelfTraining:
         steps: Updates in all.
         rounds: How many times the target is labelled.
         rate_share: The peak learning rate, as a share of that in source training.
-        sure, doubtful: On a scale whose threshold is 0.5, scores over the first are events and under the second not.
+        hearings: A label comes from the mean logit over so many recolourings of the target, and the target itself.
+        sharpness: The factor by which labels are surer, in logits, than the scores that they come from.
     """
 
     name: ClassVar[str] = "self-training"
@@ -32,26 +35,32 @@ class SelfTraining:
     steps: int = 600
     rounds: int = 3
     rate_share: float = 0.3
-    sure: float = 0.55
-    doubtful: float = 0.2
+    hearings: int = 3
+    sharpness: float = 2.0
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted, frames = detector.copy(), detector.sequence_frames
 
         def relabelled(number: int) -> Batches:
-            scores = expit(logit(scores_of(adapted, problem.target)) - logit(adapted.thresholds))
-            labels = np.where(scores > self.sure, 1, np.where(scores > self.doubtful, np.nan, 0))
-            target = problem.target.labelled(labels)
+            target = problem.target.labelled(self._labels(adapted, problem.target, number))
 
             def batch(rng: Generator) -> Arrays:
                 if is_remixed(detector):
-                    both = stacked(varied(target, rng, 7, frames, MILD), remixed(problem, target, rng, 6, frames))
+                    both = stacked(varied(target, rng, 7, frames, STRONG), remixed(problem, target, rng, 6, frames))
                     return filled(both, problem, adapted, rng)
-                return filled(varied(target, rng, 10, frames, MILD), problem, adapted, rng)
+                return filled(varied(target, rng, 10, frames, STRONG), problem, adapted, rng)
 
             return batch
 
         trainer = Supervised(adapted, learning_rate=self.rate_share * adapted.learning_rate, steps=self.steps)
         curve = fit_rounds(trainer, relabelled, job, steps=self.steps, rounds=self.rounds)
+        adapted.decision.thresholds.assign([0.5] * len(adapted.classes))
         adapted = adapted.with_curve(self.name, curve)
         return problem.probe.calibrated(adapted) if is_remixed(detector) else adapted
+
+    def _labels(self, detector: Detector, target: Features, number: int) -> np.ndarray:
+        """Soft labels that cross 0.5 where the detector decides: at first at its thresholds, and then as it learnt."""
+        others = (through_other_devices(target, seed=1 + number * self.hearings + n) for n in range(self.hearings))
+        logits = np.mean([logits_of(detector, each) for each in chain([target], others)], 0)
+        logits -= 0 if number else logit(detector.thresholds)
+        return expit(self.sharpness * logits)

@@ -49,7 +49,8 @@ class Variation:
 
 
 MILD = Variation(speed=1.1, pitch_bands=1, colour_db=3, level_db=2)
-ROUGH = Variation(speed=1.2, pitch_bands=2, colour_db=6, level_db=6, room_share=0.4)
+STRONG = Variation(speed=1.2, pitch_bands=2, colour_db=6, level_db=6)
+ROUGH = replace(STRONG, room_share=0.4)
 
 
 def stacked(*batches: Batch) -> Batch:
@@ -119,8 +120,8 @@ def crops(
     power = features.power.reshape(len(features) * hops, -1)[places] * inside
     if not isinstance(features, LabelledFeatures):
         return Batch(power, np.zeros((examples, frames, 1), np.float32))
-    middles = np.s_[:, hops // 2 :: hops]
-    return Batch(power, np.where(inside[middles], features.active[places[middles] // hops], 0).astype(np.float32))
+    heard = np.s_[:, rng.integers(hops) :: hops]  # Always taking one hop's label would move every event a little.
+    return Batch(power, np.where(inside[heard], features.active[places[heard] // hops], 0).astype(np.float32))
 
 
 def curves(rng: Generator, examples: int, length: int, knots: int, depth_db: float) -> np.ndarray:
@@ -139,9 +140,9 @@ def recoloured(batch: Batch, rng: Generator, *, shift_bands: float, depth_db: fl
     return replace(batch, power=batch.power @ (moves * curves(rng, examples, bands, 6, depth_db)[:, None]))
 
 
-def through_other_devices(features: Features) -> Features:
+def through_other_devices(features: Features, *, seed: int) -> Features:
     """The same frames, with every half minute of each recording moved by up to a band and equalised by up to 6 dB."""
-    rng, power = np.random.default_rng(0), np.empty_like(features.power)
+    rng, power = np.random.default_rng(seed), np.empty_like(features.power)
     for stretch in features.stretches(30):
         heard = Batch(features.power[stretch].reshape(1, -1, power.shape[-1]), np.empty(0))
         power[stretch] = recoloured(heard, rng, shift_bands=1.5, depth_db=6).power.reshape(power[stretch].shape)
