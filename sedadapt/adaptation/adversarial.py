@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
@@ -57,6 +57,10 @@ class AdversarialModel(keras.Model):
         self.discriminator_optimizer = discriminator_optimizer
         mapping_optimizer.build(self.learners)
         discriminator_optimizer.build(self.discriminator.trainable_variables)
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        """Save the adapted detector's network, which is what a ``ModelCheckpoint`` is after."""
+        self.adapted.model.save(*arguments, **options)
 
     def discriminator_loss(self, source_logits: tf.Tensor, target_logits: tf.Tensor) -> tf.Tensor:
         """A-CRNN's equation 2: -log D(Ms(Xs)) - log(1 - D(Mt(Xt)))."""

@@ -1,4 +1,8 @@
-"""The guard: whether a stage has improved a detector, decided on the target's own audio with no labels."""
+"""The guard: whether a stage has improved a detector, decided on the target's own audio with no labels.
+
+A detector that has learnt a target's sounds decides the same when the microphone is changed a little. One that is
+guessing, or has learnt something else, does not.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,36 +16,50 @@ from sedadapt.training.scoring import class_f1, scores_of
 LEAST_TARGET_SECONDS = 60
 """Less audio than this can neither be learnt from nor judged on."""
 
+LEAST_FIRED_SECONDS = 2
+"""A class that is reported for less than this is taken to be absent from the target."""
+
+LEAST_GAIN = 0.1
+"""The share of the unsteadiness before it that a stage must remove."""
+
 
 @dataclass(frozen=True, eq=False)
 class Signals:
     """What can be measured of a detector without target labels, for each class.
 
     Attributes:
-        stability: The agreement, as Cohen's kappa, of its decisions on the target and on the same audio recoloured.
+        steadiness: The agreement, as Cohen's kappa, of its decisions on the target and on the same audio recoloured.
+            A detector that is always on, or always off, has none.
         fired: The share of the target in which it reports the class.
-        source_f1: Its F1 by frames on the source's validation audio.
+        present: Whether that is enough to judge.
+        source_f1, probe_f1: Its F1 by frames on the source's validation audio, as it is and remixed.
     """
 
-    stability: np.ndarray
+    steadiness: np.ndarray
     fired: np.ndarray
+    present: np.ndarray
     source_f1: np.ndarray
+    probe_f1: np.ndarray
 
     @classmethod
     def of(cls, detector: Detector, problem: Problem) -> Self:
         on, again = (scores_of(detector, each) > detector.thresholds for each in (problem.target, problem.recoloured))
         chance = on.mean(0) * (1 - again.mean(0)) + again.mean(0) * (1 - on.mean(0))
-        stability = np.where(chance > 0, 1 - (on != again).mean(0) / np.maximum(chance, 1e-9), 0)
-        return cls(stability, on.mean(0), class_f1(detector, problem.validation))
+        steadiness = np.divide(chance - (on != again).mean(0), chance, where=chance > 0, out=0 * chance)
+        present = on.sum(0) >= detector.timing.frames_in(LEAST_FIRED_SECONDS)
+        known = (class_f1(detector, each) for each in (problem.validation, problem.probe.features))
+        return cls(steadiness, on.mean(0), present, *known)
 
     @property
     def score(self) -> float:
-        return float(self.stability.mean())
+        return float(self.steadiness[self.present].mean()) if self.present.any() else 0.0
 
-    def objection(self, best: Self) -> str | None:
-        """Why this detector should not replace the best so far, if there is a reason."""
-        if (self.source_f1 < best.source_f1 / 2).any():
+    def objection(self, before: Self) -> str | None:
+        """Why this detector should not replace the one before it, if there is a reason."""
+        if (self.source_f1 < before.source_f1 / 2).any() or (self.probe_f1 < before.probe_f1 / 2)[~self.present].any():
             return "it has lost a class"
-        if self.score <= best.score:
-            return "its decisions on the target are no steadier"
+        if not self.present.any():
+            return "it finds too little in the target to be judged"
+        if 1 - self.score >= (1 - LEAST_GAIN) * (1 - before.steadiness[self.present].mean()):
+            return "its decisions on the target are not clearly steadier"
         return None

@@ -85,16 +85,19 @@ class Chain:
 def _entry(signals: Signals, objection: str | None) -> dict[str, Any]:
     return {
         "score": signals.score,
-        "class_scores": signals.stability.tolist(),
+        "class_scores": signals.steadiness.tolist(),
         "fired": signals.fired.tolist(),
         "source_f1": signals.source_f1.tolist(),
+        "probe_f1": signals.probe_f1.tolist(),
         "dropped": objection,
     }
 
 
 def auto() -> Chain:
     """The default: remixing, the adversarial stage and self-training, each kept only if the guard passes it."""
-    adversarial = Adversarial(shared=True, learning_rate=1e-3, discriminator_learning_rate=1e-3, label_weight=3)
+    adversarial = Adversarial(
+        steps=300, shared=True, learning_rate=1e-3, discriminator_learning_rate=1e-3, label_weight=3.0
+    )
     return Chain((Remix(), adversarial, SelfTraining()), guarded=True, if_pretrained=Pasting())
 
 
