@@ -43,7 +43,7 @@ def trainers(architecture, discriminator):
     yield "adversarial", trainer, {"source": power[:8], "active": active[:8], "target": power[8:]}
 
 
-def seconds(trainer, batch, steps=4):
+def seconds(trainer, batch, steps=3):
     times = []
     clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: times.append(time.process_time()))
     trainer.fit(tf.data.Dataset.from_tensors(batch).repeat(steps), shuffle=False, verbose=0, callbacks=[clock])

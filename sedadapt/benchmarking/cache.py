@@ -37,9 +37,10 @@ Finder = Callable[[Domain], Labels]
 
 @dataclass(frozen=True)
 class Cell:
-    """A finished model folder, the stage that it kept, what making it cost, and the versions that made it."""
+    """A finished model folder, its updates on the source, the stage that it kept, its cost, and what made it."""
 
     folder: Path
+    source_steps: int
     kept: str
     cpu_seconds: float
     wall_seconds: float
@@ -67,7 +68,9 @@ def cell(cache: Path, inputs: object, make: Callable[[], Detector]) -> Cell:
             with new_folder(folder) as work:
                 cpu, wall = time.process_time(), time.perf_counter()
                 detector = make()
+                curves = [each for each in detector.history.get("curves", []) if each["name"] == "source"]
                 record = {
+                    "source_steps": sum(each["rounds"][-1]["step"] for each in curves),
                     "kept": detector.history.get("adaptation", {}).get("kept", ""),
                     "cpu_seconds": round(time.process_time() - cpu, 1),
                     "wall_seconds": round(time.perf_counter() - wall, 1),

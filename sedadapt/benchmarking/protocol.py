@@ -34,7 +34,7 @@ class Protocol:
 
     cache: Path
     arch: Choice | Architecture
-    steps: int
+    steps: int | None
     chains: Mapping[str, Chain]
     longest: str | None
     train: Callable[..., Detector]
@@ -42,19 +42,20 @@ class Protocol:
     load: Callable[[Path], Finder]
 
     def trials(self, source: Splits, target: Splits, seed: int) -> Iterator[Trial]:
-        def trial(model: str, made: Cell | None, steps: int) -> Trial:
+        def trial(model: str, made: Cell | None = None, added_steps: int = 0) -> Trial:
             tests = source.test, target.test
             figures: Iterable[Figures] = made.figures(self.load, *tests) if made else map(always_on, tests)
             sides = dict(zip(("source", "target"), figures, strict=True))
+            steps = made.source_steps + added_steps if made else 0
             return Trial(source.name, target.name, model, seed, sides, steps, made)
 
-        yield trial(ALWAYS_ON, None, 0)
-        yield trial(UNADAPTED, self.trained(source, seed), self.steps)
+        yield trial(ALWAYS_ON)
+        yield trial(UNADAPTED, self.trained(source, seed))
         for name, chain in self.chains.items():
-            yield trial(name, self.adapted(source, target, chain, seed), self.steps + total_steps(chain))
+            yield trial(name, self.adapted(source, target, chain, seed), total_steps(chain))
         if self.longest:
             chain = self.chains[self.longest]
-            yield trial(TARGET_TRAINED, self.target_trained(target, chain, seed), self.steps + total_steps(chain))
+            yield trial(TARGET_TRAINED, self.target_trained(target, chain, seed), total_steps(chain))
 
     def trained(self, domain: Splits, seed: int) -> Cell:
         data = domain.train
@@ -92,7 +93,7 @@ class Protocol:
     def settings(self) -> dict[str, str]:
         return {
             "architecture": _described(self.arch),
-            "training steps": str(self.steps),
+            "training steps": str(self.steps or "the default"),
             **{f"method {name}": _stages(chain) for name, chain in self.chains.items()},
             **({TARGET_TRAINED: f"the steps and augmentation of {self.longest}"} if self.longest else {}),
         }

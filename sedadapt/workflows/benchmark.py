@@ -20,7 +20,6 @@ from sedadapt.models.store import require_loadable
 from sedadapt.outputs import STANDARD_OUTPUT, require_name
 from sedadapt.progress import Progress, no_progress
 from sedadapt.training.loop import Job, require_steps
-from sedadapt.training.supervised import TRAINING_STEPS
 from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.adapt import adapt
 from sedadapt.workflows.detect import detect
@@ -58,7 +57,7 @@ def benchmark(
         seeds: Each trains and adapts anew.
         splits: The split for ``train``, ``validation``, ``adaptation`` or ``test``, or for ``DOMAIN.ROLE``.
         arch: As in :func:`train`. What it leaves open follows each source.
-        steps: Updates in source training.
+        steps: Updates in source training, in place of the default number.
         adapt_steps: Updates for each method, in place of its own number.
         target_trained: Whether to add a model that has the target's labels, and the longest method's steps.
         cache: Where models and scores are kept for later and parallel runs; by default, ``cache`` in ``out``.
@@ -80,7 +79,7 @@ def benchmark(
     protocol = Protocol(
         cache=Path(cache or out / "cache"),
         arch=Choice(arch) if isinstance(arch, str) else arch,
-        steps=steps or TRAINING_STEPS,
+        steps=steps,
         chains=chains,
         longest=longest,
         train=partial(train, progress=progress),
