@@ -8,7 +8,15 @@ theme:
 exclude_docs: |
   *.py
   __pycache__/
+nav:
+  - Walk-throughs: [walkthroughs/season.md, walkthroughs/method.md]
+  - Data: [audio.md, labels.md, mixing.md, datasets.md]
+  - Making a detector: [models.md, adaptation.md, reviewing.md, report.md, scale.md]
+  - Using it: [detecting.md, listening.md, browser.md, deploying.md]
+  - Research: [metrics.md, results.md, benchmark.md, reproduce.md, keras.md, notebooks.md]
+  - Reference: [reference.md, architecture.md]
 validation:
+  omitted_files: warn
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn

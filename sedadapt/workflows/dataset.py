@@ -45,7 +45,7 @@ def dataset(
             else crops(features, rng, batch_size, frames)
         )
         late = np.pad(made.active, [(0, 0), (detector.lag_frames, 0), (0, 0)], constant_values=np.nan)[:, :frames]
-        return {"power": made.power, "labels": np.where(late >= 0, late, 0), "weights": (late >= 0).all(2)}
+        return {"power": made.power, "labels": np.where(late >= 0, late, 0), "weights": np.min(late >= 0, 2)}
 
     steps = tf.data.Dataset.random(seed, rerandomize_each_iteration=augment).take(
         -(-len(features) // (batch_size * frames))

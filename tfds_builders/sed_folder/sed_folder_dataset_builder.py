@@ -52,9 +52,8 @@ class Builder(SedBuilder):
         else:
             splits = {"train": _examples(whole)}
         every = [example for split in splits.values() for example in split]
-        self._name_classes(
-            {each.label for example in every for each in (*example.events, *example.marks) if each.label}
-        )
+        marked = {mark.label for example in every for mark in example.marks if mark.label}
+        self._name_classes(marked | {event.label for example in every for event in example.events})
         self.sample_rate = statistics.median_high(example.recording.sample_rate for example in every)
         return splits
 
