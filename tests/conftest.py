@@ -23,7 +23,7 @@ def yamnet_copy(tmp_path_factory):
     copy = os.environ.get("SEDADAPT_YAMNET")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEDADAPT_YAMNET", str(tmp_path_factory.getbasetemp() / "no-yamnet"))
-        yield copy and str(Path(copy).absolute())
+        yield str(Path(copy).absolute()) if copy and Path(copy).is_file() else None
 
 
 @pytest.fixture(scope="module", autouse=True)

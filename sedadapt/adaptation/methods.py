@@ -20,6 +20,7 @@ from sedadapt.adaptation.statistics import AdaBN, Match
 from sedadapt.errors import InputError
 from sedadapt.models.detector import Detector
 from sedadapt.training.loop import Job, require_steps
+from sedadapt.training.scoring import with_event_scores
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ class Chain:
             "target_seconds": seconds,
             "stages": [{"name": name, **entry} for name, entry in stages.items()],
         }
-        return detector.noting(adaptation=record, curves=curves)
+        return with_event_scores(detector, problem.probe.features).noting(adaptation=record, curves=curves)
 
     def _lack(self, problem: Problem, seconds: float) -> str | None:
         if problem.target.silent:

@@ -9,10 +9,10 @@ from sedadapt.adaptation.problem import Problem
 from sedadapt.errors import InputError
 from sedadapt.models.detector import Detector
 from sedadapt.training.answers import corrected
-from sedadapt.training.discriminant import Lesson, solved, source_sounds
 from sedadapt.training.features import LabelledFeatures
 from sedadapt.training.loop import Job
 from sedadapt.training.pasting import Site, flattening, limited
+from sedadapt.training.pretrained import Lesson, solved, source_sounds
 from sedadapt.training.supervised import BATCH_EXAMPLES
 
 
@@ -22,13 +22,13 @@ class Pasting:
 
     Attributes:
         steps: Batches of the source's events. As many patches of the target are used.
-        known_share: The weight of the network's own classes in a score, from 0 to 1.
+        known_share: The trust in the classes that the network knows, against that in its features, from 0 to 1.
     """
 
     name: ClassVar[str] = "pasting"
 
     steps: int = 320
-    known_share: float = 0.25
+    known_share: float = 0.3
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         if not detector.pretrained:

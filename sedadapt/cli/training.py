@@ -306,9 +306,9 @@ def _print_stages(detector: "Detector") -> None:
         print(f"  {printable(stage['name']):20}{stage['score']:6.2f}{dropped}")
     print(printable(f"Kept {record['kept']}: {record['why']}."))
     if any((likenesses := detector.history.get("likenesses", {})).values()):
-        print("\nThe network's own classes that each class draws on:")
+        print("\nThe network's own classes that each class draws on most:")
         for name, known in likenesses.items():
-            print(f"  {printable(name):20}{printable('; '.join(known))}")
+            print(f"  {printable(name):20}{printable('; '.join(known[:3]))}")
 
 
 def _print_files(folder: Path) -> None:

@@ -26,6 +26,7 @@ def spec_of(detector: Detector) -> Spec:
         chunk_frames=detector.chunk_frames,
         delay_frames=detector.delay_frames,
         state_size=detector.state_size,
+        event_scores=detector.history.get("event_scores", {}),
     )
 
 

@@ -130,6 +130,7 @@ class Patchwise(layers.Layer):
         super().__init__(**kwargs)
         self.network, self.stride_hops, self.spectrum, self.known = network, stride_hops, tuple(spectrum), tuple(known)
         self.patch_hops, self.width = network.input_shape[1], network.output_shape[1]
+        self.own_features = self.width - len(known)
         self.trainable, self.built = False, True
 
     def call(self, logs: tf.Tensor) -> tf.Tensor:
@@ -175,7 +176,7 @@ class Patchwise(layers.Layer):
                 spellings.setdefault(part, []).append(known)
         spellings |= {known.casefold(): [known] for known in self.known}
         if len(found := spellings.get(typed := name.casefold().replace("_", " ").strip(), [])) == 1:
-            return self.width - len(self.known) + self.known.index(found[0])
+            return self.own_features + self.known.index(found[0])
         close = difflib.get_close_matches(typed, spellings, 3, 0.7)
         close += [each for each in spellings if set(typed.split()) & set(each.split())]
         near = list(dict.fromkeys(found or (known for each in close for known in spellings[each])))[:5]

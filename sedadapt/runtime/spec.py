@@ -1,8 +1,8 @@
 """What a runtime has to know of a detector. An exported file carries it as JSON."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 from sedadapt.errors import InputError
@@ -33,6 +33,7 @@ class Spec:
         chunk_frames: The rows that each step gives.
         delay_frames: The rows to drop from the start of a stream.
         state_size: The length of the state.
+        event_scores: For the classes where it is known, the peak scores of a typical sample of events.
     """
 
     classes: tuple[str, ...]
@@ -42,6 +43,7 @@ class Spec:
     chunk_frames: int
     delay_frames: int
     state_size: int
+    event_scores: Mapping[str, Sequence[float]] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
@@ -55,6 +57,8 @@ class Spec:
         for name, threshold in zip(self.classes, self.thresholds, strict=True):
             if not 0 <= threshold <= 1:
                 raise InputError(f"expected a threshold from 0 to 1 for {name}, got {threshold}")
+        if not all(0 <= score <= 1 for scores in self.event_scores.values() for score in scores):
+            raise InputError("expected event scores from 0 to 1")
 
     @property
     def timing(self) -> Timing:

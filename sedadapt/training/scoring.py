@@ -116,3 +116,16 @@ def event_f1(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = TH
 def class_f1(detector: Detector, features: LabelledFeatures) -> np.ndarray:
     """Each class's F1 by frames, at the detector's own thresholds."""
     return frame_f1(scores_of(detector, features), features.active, detector.thresholds[None])[0]
+
+
+def summarised(scores: np.ndarray) -> list[float]:
+    """Events' scores as the middle of each twentieth of them, which is how ``history["event_scores"]`` holds them."""
+    return np.quantile(scores.astype(np.float64), np.linspace(0.025, 0.975, 20)).round(6).tolist()
+
+
+def with_event_scores(detector: Detector, features: LabelledFeatures) -> Detector:
+    """The same networks, noting how high each class's events peak, from which a threshold's cost can be told."""
+    scores, on = scores_of(detector, features), np.abs(features.active) > 0.5
+    peaks = ([own[first:end].max() for first, end in runs(where)] for own, where in zip(scores.T, on.T, strict=True))
+    named = zip(detector.classes, peaks, strict=True)
+    return detector.noting(event_scores={name: summarised(np.array(own)) for name, own in named if own})

@@ -11,11 +11,11 @@ import tensorflow as tf
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import Batch, source_examples
 from sedadapt.training.deciding import with_best_decision
-from sedadapt.training.discriminant import fit_pretrained
 from sedadapt.training.distribution import pooled, replicas
 from sedadapt.training.features import TAGGED, LabelledFeatures
 from sedadapt.training.loop import Arrays, Job, fit_rounds
-from sedadapt.training.scoring import event_f1, frame_f1, scores_of
+from sedadapt.training.pretrained import fit_pretrained
+from sedadapt.training.scoring import event_f1, frame_f1, scores_of, with_event_scores
 from sedadapt.training.stretches import clip_f1, only_tagged
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def fit_source(
     detector.log_mel.adapt(np.concatenate([batch(rng)["power"] for _ in range(16)]))
     trainer = Supervised(detector, learning_rate=detector.learning_rate, steps=steps)
     curve = fit_rounds(trainer, lambda _: batch, job, steps=steps, rounds=5, validate=validator(detector, validation))
-    detector = with_best_decision(detector, source, validation)
+    detector = with_event_scores(with_best_decision(detector, source, validation), validation)
     return detector.noting(seed=job.seed, classes=_by_class(detector, source, validation)).with_curve("source", curve)
 
 

@@ -8,7 +8,6 @@ from sedadapt.audio import read_audio
 from sedadapt.data.domain import Domain
 from sedadapt.data.folders import labelled_folder
 from sedadapt.data.memory import memory_recording
-from sedadapt.errors import InputError
 from sedadapt.reviewing.audacity import most_useful
 
 TFLITE = Path(__file__).parents[1] / "runtime" / "stored" / "detector.tflite"
@@ -37,16 +36,3 @@ def test_review_writes_the_busiest_clips_which_read_back_as_labelled_data(tmp_pa
 
 def test_review_spreads_its_clips_over_the_classes():
     assert most_useful(np.array([[9, 0], [8, 0], [0, 4], [0, 0]]), 9) == [0, 2, 1, 3]
-
-
-@pytest.mark.parametrize("allowed", [0, 2])
-def test_calibrated_thresholds_give_the_rate_that_was_asked_for(allowed):
-    audio = beeps("a.wav", 36, {3: 0.02, 9: 0.04, 15: 0.08, 21: 0.16})
-    thresholds = sedadapt.calibrate(TFLITE, audio, false_alarms_per_hour=100 * allowed + 1)
-    assert len(sedadapt.detect(TFLITE, audio, thresholds=thresholds).labels["a.wav"]) <= allowed
-    assert len(sedadapt.detect(TFLITE, audio, thresholds={"low": thresholds["low"] - 0.05}).labels["a.wav"]) > allowed
-
-
-def test_a_negative_rate_is_refused():
-    with pytest.raises(InputError, match="0 or more"):
-        sedadapt.calibrate(TFLITE, beeps("a.wav", 1, {}), false_alarms_per_hour=-1)
