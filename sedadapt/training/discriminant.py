@@ -18,7 +18,7 @@ SITE_WEIGHT = 10
 EVENT_WEIGHT, NOISE_WEIGHT = 2, 0.1
 """How much the events, and steady noise, count in the covariance, against the site."""
 
-HEARD_SHARES, BARS = (0.07, 0.18), (0.84, 0.2)
+HEARD_SHARES, BARS = (0.07, 0.18), (0.87, 0.2)
 """Where a class turns on, from the site's mean score at 0 to its examples' at 1, by the share of the site that is
 nearer to the examples. A rare class must be plain to be believed; a common one need not."""
 
