@@ -7,13 +7,27 @@ from numpy.random import Generator
 
 from sedadapt.adaptation.problem import Problem
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import MILD, ROUGH, Batch, Variation, mixed, source_examples, stacked, varied, with_edges
+from sedadapt.training.augment import (
+    MILD,
+    ROUGH,
+    Batch,
+    Variation,
+    falling_quiet,
+    mixed,
+    source_examples,
+    stacked,
+    varied,
+    with_edges,
+)
 from sedadapt.training.features import Features
 from sedadapt.training.loop import Arrays, Job, fit_rounds
 from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised, lagged
 
 SOURCE_EXAMPLES = 3
 """Of each batch, at least. They keep the source, and steady noise, from being forgotten."""
+
+LULL_SHARE = 0.2
+"""The share of remixed examples that soon have only the target's audio."""
 
 LABELLED_EXAMPLES = 5
 """Labelled target clips, where there are any, add so many to each batch."""
@@ -24,6 +38,7 @@ def remixed(
 ) -> Batch:
     """Source events over target audio."""
     events = problem.channel.events(problem.source_events, rng, examples, frames, by)
+    events = falling_quiet(events, rng, rng.random(examples) < LULL_SHARE)
     return mixed(events, varied(behind, rng, examples, frames, MILD, on_events=0), rng)
 
 

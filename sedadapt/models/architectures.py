@@ -32,7 +32,7 @@ class Architecture:
         look_ahead_frames: For a network that reads the past only through ``Past`` and ``OneWayGRU``, and never the
             future: how many frames late it answers. Such a network streams. With None, it runs in overlapping windows.
         level_frames: Power is measured against its mean over so many of the latest frames, so that gain changes
-            nothing. With 0, as in the papers, it is taken as it is.
+            nothing. Examples should be longer than this. With 0, as in the papers, power is taken as it is.
         learning_rate: The peak rate in supervised training.
     """
 
@@ -113,9 +113,9 @@ COMPACT = Architecture(
     name="compact",
     mapping=compact_mapping,
     classifier=compact_classifier,
-    sequence_frames=96,
+    sequence_frames=128,
     look_ahead_frames=7,
-    level_frames=100,
+    level_frames=80,
     learning_rate=1e-2,
 )
 ACRNN = Architecture(

@@ -150,8 +150,7 @@ class LogMel(keras.layers.Layer):
         means = tf.nn.avg_pool1d(recent, window, 1, "VALID")
         bands = means[..., :-1] / means[..., -1:]  # At a recording's start, the mean is of the hops so far.
         level = tf.reduce_mean(bands, 2, keepdims=True) + POWER_FLOOR / 10
-        colour = tf.exp(COLOUR_REMOVED * tf.math.log(bands / level + RANGE))
-        return tf.math.log(power / (level * colour) + RANGE)
+        return tf.math.log(power / level + RANGE) - COLOUR_REMOVED * tf.math.log(bands / level + RANGE)
 
     def call(self, power: tf.Tensor) -> tf.Tensor:
         return (self.logs(power) - self.mean) / self.deviation

@@ -91,7 +91,7 @@ def mixed(first: Batch, second: Batch, rng: Generator) -> Batch:
     return Batch(np.maximum(total + beating, total / 10), active)
 
 
-def decibels(rng: Generator, low: float, high: float | np.ndarray, examples: int) -> np.ndarray:
+def decibels(rng: Generator, low: float | np.ndarray, high: float | np.ndarray, examples: int) -> np.ndarray:
     """A power gain for each example, uniform in decibels."""
     return (10 ** (rng.uniform(low, high, (examples, 1, 1)) / 10)).astype(np.float32)
 
@@ -196,18 +196,30 @@ def with_edges(batch: Batch, rng: Generator, *, share: np.ndarray | float = 0.15
     return Batch(power, active)
 
 
+def falling_quiet(batch: Batch, rng: Generator, chosen: np.ndarray) -> Batch:
+    """The chosen examples end within their first third.
+
+    When the last loud sound leaves a normalised front end's memory, the background seems to swell. Labelled audio is
+    often too busy to show that this is no event.
+    """
+    examples, frames, _ = batch.active.shape
+    ends = np.where(chosen, rng.integers(-frames // 6, frames // 3, examples), frames)
+    heard = (np.arange(frames) < ends[:, None])[..., None]
+    return Batch(batch.power * heard.repeat(batch.power.shape[1] // frames, 1), np.where(heard, batch.active, 0))
+
+
 def source_examples(
     source: LabelledFeatures, detector: Detector, rng: Generator, examples: int, *, frames: int | None = None
 ) -> Batch:
     """Examples much like the source, and two more that stand for audio that is nothing like it.
 
-    One of those is roughly varied and in steady noise, and the last is such noise, or silence, alone. A source that has
-    no background of its own gets some in most examples.
+    One of those is roughly varied and in steady noise, and the last soon has only such noise, or silence. A source that
+    has no background of its own gets some in most examples.
     """
     frames, place = frames or detector.sequence_frames, np.arange(examples)
     rough, alone = place == examples - 2, place == examples - 1
     batch = stacked(varied(source, rng, examples - 2, frames, MILD), varied(source, rng, 2, frames, ROUGH))
     noisy = rng.random(examples) < np.where(rough | alone, 0.9, 0.75 * source.clean)
-    gain = source.level * decibels(rng, -25, np.where(alone, 30, 8)[:, None, None], examples)
+    gain = source.level * decibels(rng, *np.where(alone, [[-70], [20]], [[-25], [8]])[..., None, None], examples)
     noise = steady_noise(detector, rng, examples, frames).scaled(gain).only(noisy)
-    return with_edges(mixed(batch.only(~alone), noise, rng), rng, share=np.where(alone, 0.6, 0.15))
+    return with_edges(mixed(falling_quiet(batch, rng, alone), noise, rng), rng, share=np.where(alone, 0.4, 0.15))
