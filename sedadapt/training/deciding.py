@@ -67,7 +67,7 @@ def best_thresholds(f1: np.ndarray) -> np.ndarray:
 def above_noise(detector: Detector, thresholds: np.ndarray, features: Features) -> np.ndarray:
     """The thresholds, raised as far as 0.5 where steady noise around the features' level would pass them."""
     rng, examples = np.random.default_rng(0), 24
-    noise = steady_noise(detector, rng, examples, detector.sequence_frames)
+    noise = steady_noise(detector, rng, examples, detector.sequence_frames * (1 if detector.context_frames else 4))
     logits = detector.compiled_logits(noise.scaled(features.level * decibels(rng, -20, 25, examples)).power)
     peaks = detector.decision(logits)["scores"].numpy()[:, detector.lag_frames :].max((0, 1), initial=0)
-    return np.fmax(thresholds, np.minimum(1.25 * peaks, 0.5))
+    return np.fmax(thresholds, np.minimum(1.5 * peaks, 0.5))
