@@ -54,10 +54,15 @@ class Signals:
     def score(self) -> float:
         return float(self.steadiness[self.present].mean()) if self.present.any() else 0.0
 
-    def objection(self, before: Self) -> str | None:
-        """Why this detector should not replace the one before it, if there is a reason."""
+    def objection(self, before: Self, preference: int = 0) -> str | None:
+        """Why this detector should not replace the one before it, if there is a reason.
+
+        A ``preference`` of held-out target labels, for or against, outweighs steadiness.
+        """
         if (self.source_f1 < before.source_f1 / 2).any() or (self.probe_f1 < before.probe_f1 / 2)[~self.present].any():
             return "it has lost a class"
+        if preference:
+            return "it does worse on held-out target labels" if preference < 0 else None
         if not self.present.any():
             return "it finds too little in the target to be judged"
         if 1 - self.score >= (1 - LEAST_GAIN) * (1 - before.steadiness[self.present].mean()):

@@ -60,13 +60,15 @@ class Chain:
             name = stage.name if stage.name not in stages else f"{stage.name} {len(stages)}"
             candidate = stage(detector.noting(curves=curves), problem, job.named(f"{job.task}: {name}"))
             signals, curves = Signals.of(candidate, problem), candidate.history.get("curves", [])
-            objection = signals.objection(best) if self.guarded else None
+            preference = problem.preference(candidate, detector) if self.guarded and problem.preference else 0
+            objection = signals.objection(best, preference) if self.guarded else None
             stages[name] = _entry(signals, objection)
             if not objection:
                 kept, detector, best = name, candidate, signals
         if not self.guarded and problem.labelled_target is None and (doubt := best.objection(first)):
             log.warning("%s may have done harm: %s", self.name, doubt)
         why = "it is the last stage that the guard passed" if kept != "unadapted" else "the guard passed no stage"
+        why += ", heeding held-out target labels first" * bool(problem.preference)
         record = {
             "kept": kept,
             "why": why if self.guarded else "it was asked for",

@@ -8,7 +8,6 @@ import numpy as np
 from sedadapt.adaptation.problem import Problem
 from sedadapt.errors import InputError
 from sedadapt.models.detector import Detector
-from sedadapt.training.answers import corrected
 from sedadapt.training.features import LabelledFeatures
 from sedadapt.training.loop import Job
 from sedadapt.training.pasting import Site, flattening, limited
@@ -49,7 +48,7 @@ class Pasting:
         )
         adapted = solved(detector, lesson, job)
         adapted.log_mel.set_gains(gains)
-        return adapted if answers is None else corrected(adapted, answers, problem.target)
+        return adapted
 
 
 def _joined(first: LabelledFeatures, second: LabelledFeatures) -> LabelledFeatures:

@@ -1,5 +1,6 @@
 """What every adaptation method is given, and what it must be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, Self
@@ -24,12 +25,14 @@ class Problem:
         validation: Labelled source audio, for selection.
         target: Its type has no labels.
         labelled_target: Only if the user gave a few labelled target clips.
+        preference: What others, held out, say of a new detector against an old: 1 for, -1 against, or 0.
     """
 
     source: LabelledFeatures
     validation: LabelledFeatures
     target: Features
     labelled_target: LabelledFeatures | None = None
+    preference: Callable[[Detector, Detector], int] | None = None
 
     def timed_by(self, detector: Detector) -> Self:
         """The same, with the source's tags replaced by the frames in which a detector hears their classes."""

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sedadapt
+from sedadapt.cli.labels import reads_labels
 from sedadapt.cli.terminal import printable, progress_bars
+from sedadapt.label_options import USUAL, LabelOptions
 
 if TYPE_CHECKING:
     from sedadapt.models.detector import Detector
@@ -15,17 +17,19 @@ if TYPE_CHECKING:
 _MOVED = "Where the run's {} is, if it has moved or the run does not say."
 
 
+@reads_labels
 def learn(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder that run wrote, with answers from review.")],
     source: Annotated[str | None, typer.Option(metavar="DATA", help=_MOVED.format("source"))] = None,
     target: Annotated[str | None, typer.Option(metavar="DATA", help=_MOVED.format("target"))] = None,
+    label_options: LabelOptions = USUAL,
 ) -> None:
     """Teach a run's detector all of the answers from review.
 
     Replaces model/, saved_model/, detector.tflite and report.html in RUN, and keeps the old ones in RUN/earlier/.
     """
     with progress_bars() as progress:
-        result = sedadapt.learn(run, source=source, target=target, progress=progress)
+        result = sedadapt.learn(run, source=source, target=target, label_options=label_options, progress=progress)
     print_answers(result.detector)
     print("\n" + printable(f"Wrote {result.tflite}, and the model and report beside it."))
     print(printable(f"The old ones are in {result.earlier}."))

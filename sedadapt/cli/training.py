@@ -11,6 +11,7 @@ import typer
 
 import sedadapt
 from sedadapt.cli.labels import reads_labels
+from sedadapt.cli.learn import print_answers
 from sedadapt.cli.terminal import printable, progress_bars
 from sedadapt.errors import InputError
 from sedadapt.label_options import USUAL, LabelOptions
@@ -249,6 +250,8 @@ def adapt(
             progress=progress,
         )
     _print_stages(detector)
+    if target_labels:
+        print_answers(detector)
     _print_files(out)
 
 

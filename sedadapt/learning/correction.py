@@ -1,77 +1,90 @@
-"""What to add to a class's last weights, so that it agrees with its answers and changes little elsewhere."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Teaching answers to a pretrained network's linear classifier, which changes as little as it can elsewhere."""
 
 import numpy as np
 from scipy import linalg, optimize
+from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
+
+from sedadapt.learning.answers import Answers, margins_of
+from sedadapt.models.backbone import AVERAGED_FRAMES
+from sedadapt.models.detector import Detector
+from sedadapt.training.features import Features
+from sedadapt.training.loop import Job
+from sedadapt.training.pasting import around
 
 FOLDS = 5
 
+FREEDOM = 2.0
+"""The prior's spread, in logits, of the change to an answer's score."""
 
-@dataclass(frozen=True, eq=False)
-class Whitening:
-    """Measures features by how unusual they are at a site, so that a small change leaves its usual sounds alone."""
+FRAMES = 8
+"""Of each answer: the highest of each part."""
 
-    centre: np.ndarray
-    matrix: np.ndarray
+USUAL_FRAMES = 4000
+"""So many frames around the answers, at most, stand for the site's usual sounds."""
 
-    @classmethod
-    def of(cls, usual: np.ndarray) -> Self:
-        """From ``[frames, features]``. They are few, so their covariance is shrunk halfway to a sphere."""
-        covariance = np.atleast_2d(np.cov(usual.T, bias=True, dtype=np.float32))
-        covariance += (covariance.diagonal().mean() + 1e-9) * (unit := np.eye(len(covariance), dtype=np.float32))
-        return cls(usual.mean(0), linalg.solve_triangular(linalg.cholesky(covariance), unit))
-
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        return ((features - self.centre).reshape(-1, len(self.centre)) @ self.matrix).reshape(features.shape)
+_BATCH = 128
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """The answers about one class, each as a few of its frames.
-
-    Attributes:
-        margins: Logits above the threshold, ``[answers, frames]``.
-        features: What the last layer was given, whitened, ``[answers, frames, features]``.
-        heard: True for a yes.
-        groups: Answers that share audio have one number.
-    """
-
-    margins: np.ndarray
-    features: np.ndarray
-    heard: np.ndarray
-    groups: np.ndarray
-
-    def peaks(self, change: np.ndarray | None = None) -> np.ndarray:
-        """Each answer's highest margin, with a change to the weights."""
-        return (self.margins + (0 if change is None else self.features @ change)).max(1)
-
-    def change(self, freedom: float, taught: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Logistic regression on each answer's highest frame. ``freedom`` is the prior's spread there, in logits."""
-        margins, features, heard = self.margins[taught], self.features[taught], self.heard[taught]
-        rows, size = np.arange(len(heard)), features.shape[-1]
-        if not freedom or not len(heard):
-            return np.zeros(size, np.float32)
-        scale = freedom / np.sqrt(np.square(features[rows, margins.argmax(1)]).sum(1).mean() + 1e-9)
-
-        def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            new = margins + features @ (scale * weights).astype(np.float32)
-            top = rows, new.argmax(1)
-            slope = scale * (expit(new[top]) - heard).astype(np.float32) @ features[top]
-            return log_loss(new[top], heard).sum() + weights @ weights / 2, slope + weights
-
-        found = optimize.minimize(cost, np.zeros(size), jac=True, method="L-BFGS-B", tol=1e-5)
-        return (scale * found.x).astype(np.float32)
-
-    def held_out(self, freedom: float) -> np.ndarray:
-        """Each answer's peak after a change that was taught neither that answer nor any that shares its audio."""
-        folds, peaks = np.unique(self.groups, return_inverse=True)[1] % FOLDS, self.peaks()
-        for fold in np.unique(folds):
-            peaks[folds == fold] = self.peaks(self.change(freedom, folds != fold))[folds == fold]
-        return peaks
+def embedded(detector: Detector, audio: Features) -> np.ndarray:
+    """What the classifier is given for each frame, ``[frames, features]``. Short clips cost no padding this way."""
+    backbone, gains, frames = detector.backbone, detector.log_mel.gains, np.arange(len(audio))
+    ahead_frames = (detector.look_ahead_frames or 0) - AVERAGED_FRAMES // 2
+    hops = np.arange(-backbone.patch_hops, 0) + (ahead_frames + 0.5) * backbone.stride_hops
+    parts = [backbone.embedded(around(audio, some, hops) * gains) for some in np.split(frames, frames[_BATCH::_BATCH])]
+    return np.concatenate(parts) * detector.mapping.layers[-1].scales.numpy()
 
 
-def log_loss(logits: np.ndarray, heard: np.ndarray) -> np.ndarray:
-    return np.logaddexp(0, np.where(heard, -logits, logits), dtype=np.float64)
+def classified(detector: Detector, features: np.ndarray) -> np.ndarray:
+    """The logits of :func:`embedded` frames, with no lag."""
+    lag = AVERAGED_FRAMES // 2
+    return detector.classifier(np.pad(features, [(0, lag), (0, 0)], "edge")[None]).numpy()[0, lag:]
+
+
+def corrected(
+    detector: Detector, answers: Answers, logits: np.ndarray, features: np.ndarray, job: Job
+) -> tuple[Detector, np.ndarray]:
+    """A new detector, and logits for each frame of the answers from a classifier that was not taught that frame."""
+    features = uniform_filter1d(features, AVERAGED_FRAMES, 0)
+    eventless = ~(np.abs(answers.features.active) > 0.5).any(1)
+    usual = np.flatnonzero(eventless) if eventless.any() else np.arange(len(features))
+    centre, whitening = _whitening(features[np.random.default_rng(job.seed).permutation(usual)[:USUAL_FRAMES]])
+    white, margins = (features - centre) @ whitening, margins_of(detector, logits)
+    folds, held_out, changes = answers.folds(FOLDS, seed=job.seed), logits.copy(), []
+    for column, stretches in enumerate(answers.stretches):
+        frames = stretches.peaks(margins[:, column], FRAMES)
+        evidence = margins[frames, column], white[frames], stretches.heard
+        for fold in range(FOLDS):
+            taught = (folds[frames] != fold).all(1)
+            held_out[folds == fold, column] += (white @ _change(*(each[taught] for each in evidence)))[folds == fold]
+        changes.append(whitening @ _change(*evidence))
+        job.progress(job.task, column + 1, len(detector.classes))
+    detector, change = detector.copy(), np.stack(changes, 1)
+    kernel, bias = (sums := detector.classifier.get_layer("sums")).get_weights()
+    sums.set_weights([kernel + change, bias - centre @ change])
+    return detector, held_out
+
+
+def _whitening(usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A centre and a matrix. The frames are few, so their covariance is shrunk halfway to a sphere."""
+    covariance, unit = np.cov(usual.T, bias=True), np.eye(usual.shape[1])
+    factor = linalg.cholesky(covariance + (covariance.diagonal().mean() + 1e-9) * unit)
+    return usual.mean(0), linalg.solve_triangular(factor, unit).astype(np.float32)
+
+
+def _change(margins: np.ndarray, white: np.ndarray, heard: np.ndarray) -> np.ndarray:
+    """What to add to a class's weights: logistic regression on the frame that scores highest in each answer."""
+    rows, none = np.arange(len(heard)), np.zeros(white.shape[-1], np.float32)
+    if not len(heard):
+        return none
+    scale = FREEDOM / np.sqrt(np.square(white[rows, margins.argmax(1)]).sum(1).mean() + 1e-9)
+
+    def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        new = margins + white @ (scale * weights).astype(np.float32)
+        top = rows, new.argmax(1)
+        slope = scale * (expit(new[top]) - heard).astype(np.float32) @ white[top]
+        return np.logaddexp(
+            0, np.where(heard, -new[top], new[top]), dtype=np.float64
+        ).sum() + weights @ weights / 2, slope + weights
+
+    return (scale * optimize.minimize(cost, none, jac=True, method="L-BFGS-B", tol=1e-5).x).astype(np.float32)

@@ -9,14 +9,11 @@ NOTE = (
 
 
 def summary(record: dict[str, Any]) -> str:
-    classes = record["classes"].values()
-    count, moved = sum(each["yes"] + each["no"] for each in classes), sum(len({*c["thresholds"]}) > 1 for c in classes)
-    learnt = (
-        "corrected the network" if record["freedom"] else "left the network as it was, which held-out ones favoured"
-    )
+    moved = sum(before != after for before, after in (each["thresholds"] for each in record["classes"].values()))
     thresholds = f"moved {moved} threshold{'s' * (moved > 1)}" if moved else "gave no reason to move a threshold"
-    more = "" if moved or record["freedom"] else " They are kept, and count again with the next ones."
-    return f"{count:,} answer{'s' * (count != 1)} {learnt}, and {thresholds}.{more}"
+    if record["network_changed"]:
+        return f"The answers taught the network, and {thresholds}."
+    return f"The answers {thresholds}. Teaching them to the network did not help on held-out ones; more answers may."
 
 
 def rows(record: dict[str, Any]) -> list[tuple[str, ...]]:

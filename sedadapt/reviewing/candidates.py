@@ -26,7 +26,7 @@ CONTEXT_SECONDS = 3
 LONGEST_QUESTION_SECONDS = 6
 """Of a longer detection, the middle is asked about."""
 
-NEAR_MISS_SHARE = 0.5
+NEAR_MISS_SHARE = 0.25
 """A near miss reaches this share of its class's threshold, and not the threshold."""
 
 

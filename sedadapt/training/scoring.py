@@ -1,10 +1,8 @@
 """A detector's scores on features, and their F1 by frames and by events."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-import tensorflow as tf
 from scipy.special import expit
 
 from sedadapt.models.decision import Decision
@@ -22,11 +20,6 @@ _GROUP_FRAMES = 8000
 
 def logits_of(detector: Detector, features: Features) -> np.ndarray:
     """Logits ``[frames, classes]`` with no lag. Each recording is heard from its start, as a stream hears it."""
-    return outputs_of(detector.compiled_logits, detector, features)
-
-
-def outputs_of(network: Callable[[np.ndarray], tf.Tensor], detector: Detector, features: Features) -> np.ndarray:
-    """:func:`logits_of` for any function of mel power whose outputs are timed as the detector's logits are."""
     context, sequence = detector.context_frames, detector.sequence_frames
     if context:
         size, before, ahead, lead = sequence, context, 0, 2 * context
@@ -41,17 +34,16 @@ def outputs_of(network: Callable[[np.ndarray], tf.Tensor], detector: Detector, f
         while done < end:
             windows.append((start, done, done := min(start + before + step, end), first, end))
             start += step
-    parts = []
+    logits = np.empty((len(features), len(detector.classes)), np.float32)
     for group in np.array_split(np.array(windows), -(-len(windows) // max(_GROUP_FRAMES // size, 4))):
-        count = len(group)
-        group = np.resize(group, (max(count, 2), 5))  # oneDNN is very slow on a batch of one.
+        group = np.resize(group, (max(len(group), 2), 5))  # oneDNN is very slow on a batch of one.
         places = group[:, :1] + np.arange(size)
         inside = (group[:, 3:4] <= places) & (places < group[:, 4:])
         power = features.power[np.clip(places, 0, len(features) - 1)] * inside[..., None, None]
-        outputs = network(power.reshape(len(group), -1, power.shape[-1])).numpy()
-        for (start, done, until, _, _), output in zip(group[:count], outputs, strict=False):
-            parts.append(output[done - start + ahead : until - start + ahead])
-    return np.concatenate(parts)
+        outputs = detector.compiled_logits(power.reshape(len(group), -1, power.shape[-1])).numpy()
+        for (start, done, until, _, _), output in zip(group, outputs, strict=True):
+            logits[done:until] = output[done - start + ahead : until - start + ahead]
+    return logits
 
 
 def decided(decision: Decision, logits: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sedadapt.adaptation.methods import Methods, chain_of, require_fit
@@ -12,6 +13,7 @@ from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError
 from sedadapt.events import Mark
 from sedadapt.label_options import USUAL, LabelOptions
+from sedadapt.learning.target_labels import adapted_with_labels
 from sedadapt.models.classes import with_classes
 from sedadapt.models.detector import Detector
 from sedadapt.models.store import save_detector
@@ -58,6 +60,7 @@ def adapt(
         out: The model folder to make. With it, the same call resumes after an interruption.
         validation: Labelled source audio that it was not trained on. By default, what ``train`` validated on.
         target_labels: A few labelled target clips, such as :func:`review` writes. A class that only they have is added.
+            Some are held out, to choose the stage and thresholds; ``history["answers"]`` says what those changed.
         rename: New class names by old, for the detector and all labels. Classes that get one name are merged.
         ignore: Classes to drop, by their old names. Their sounds count as background.
         method: ``auto``, another name, a method object, or several in a list or joined by ``+``.
@@ -103,7 +106,9 @@ def adapt(
         detector = detector.noting(named={new: names for new, names in merged.items() if names})
     with resumable(out, job, detector, *domains, audio, chain) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
-        adapted = distributed(chain, strategy)(detector, problem, job).noting(split=record)
+        adapted = distributed(partial(adapted_with_labels, chain), strategy)(detector, problem, job).noting(
+            split=record
+        )
         if folder:
             save_detector(adapted, folder)
     return adapted

@@ -97,6 +97,7 @@ def run(
                 source=place_of(source),
                 target=place_of(target),
                 validation=place_of(validation),
+                audioset=tuple(audioset),
                 label_options=label_options,
                 channel=chosen_channel(),
                 seed=seed,

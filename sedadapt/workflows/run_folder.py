@@ -30,6 +30,7 @@ class RunRecord:
     source: str | None = None
     target: str | None = None
     validation: str | None = None
+    audioset: tuple[str, ...] = ()
     label_options: LabelOptions = USUAL
     channel: int | None = None
     seed: int = 0

@@ -7,20 +7,21 @@ from typer.testing import CliRunner
 import sedadapt
 from sedadapt.cli import app
 from sedadapt.errors import InputError
+from sedadapt.workflows.inputs import engine_of
 from sedadapt.workflows.run_folder import RESULTS, RunRecord, original_model, place_of, replace_results
 
 
 @pytest.fixture(scope="module")
 def site(tone_domain):
-    """Its ``high`` tones are rare, and it has a whistle near their pitch that is no event."""
+    """It has a whistle near the pitch of ``high`` that is no event."""
     return lambda seed: tone_domain("site", seed=seed, files=8, noise=0.003, gap=(2, 6), tones=TONES)
 
 
-TONES = {"low": 500, "high": 2200, "whistle": 2050}
+TONES = {"low": 500, "high": 2200, "whistle": 1900}
 
 
-def answer(run, truth, count):
-    with sedadapt.review_round(run) as review:
+def answer(model, audio, truth, count):
+    with sedadapt.review_round(model, audio) as review:
         while (asked := review.question) and len(review.new_answers) < count:
             events = (each for each in truth.labels[asked.recording] if each.label == asked.label)
             heard = any(
@@ -47,10 +48,11 @@ def detections_of(detector, domain, label, heard):
 def answered(tmp_path_factory, tone_detector, tone_data, site, write_folder):
     folder = tmp_path_factory.mktemp("learn")
     source, target = write_folder(tone_data["source"], folder / "source"), write_folder(site(3), folder / "site")
-    run = sedadapt.export(tone_detector, out=folder / "run").folder
-    sedadapt.save_detector(tone_detector, run / "model")
+    sedadapt.save_detector(tone_detector, (run := folder / "run") / "model")
     RunRecord(source=place_of(source), target=place_of(target), report_audio=False).write(run)
-    answer(run, site(3), 60)
+    answer(run / "model", target, site(3), 60)  # Exporting first would only take longer.
+    (run / "model/review").rename(run / "review")
+    (run / "detector.tflite").write_text("old")
     return run
 
 
@@ -60,15 +62,17 @@ def run(answered, tmp_path):
 
 
 def test_answers_remove_false_alarms_and_nothing_is_lost(run, site):
-    before = {name: (run / name).read_bytes() for name in ("detector.tflite", "review/answers.jsonl")}
+    before = [(run / name).read_bytes() for name in ("detector.tflite", "review/answers.jsonl")]
     (run / "notes.txt").write_text("mine")
-    done = CliRunner().invoke(app, ["learn", str(run)], catch_exceptions=False)
-    assert "60 answers corrected the network" in done.output
-    old, test = run / "earlier/0/detector.tflite", site(4)
+    moved = shutil.copytree(RunRecord.read(run).target, run.parent / "moved")
+    done = CliRunner().invoke(app, ["learn", str(run), "--target", str(moved)], catch_exceptions=False)
+    assert RunRecord.read(run).target == str(moved)
+    assert "The answers taught the network" in done.output
+    old, test = engine_of(run / "earlier/0/model"), site(4)
     assert detections_of(run, test, "high", "whistle") < detections_of(old, test, "high", "whistle") / 2
     for label in ("high", "low"):
         assert detections_of(run, test, label, label) >= 0.9 * detections_of(old, test, label, label)
-    assert [old.read_bytes(), (run / "review/answers.jsonl").read_bytes()] == list(before.values())
+    assert [(run / name).read_bytes() for name in ("earlier/0/detector.tflite", "review/answers.jsonl")] == before
     assert {each.name for each in run.iterdir()} == {*RESULTS, "earlier", "notes.txt", "review", "run.json"}
     page = (run / "report.html").read_text()
     assert "Your answers have been applied" in page and "<audio" not in page
@@ -111,7 +115,7 @@ def test_a_folder_with_no_answers_or_no_model_is_refused(run):
     with pytest.raises(InputError, match="no answers yet; give some with: sedadapt review"):
         sedadapt.learn(run / "detector.tflite")
     with pytest.raises(InputError, match="a folder that run wrote"):
-        sedadapt.learn(run / "saved_model")
+        sedadapt.learn(run.parent)
 
 
 def test_data_in_memory_has_no_place_even_if_a_folder_has_its_name(tone_data, tmp_path, monkeypatch):
