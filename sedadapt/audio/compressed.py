@@ -155,9 +155,10 @@ class Compressed:
             stamp = int((seconds + self._timeline.origin_seconds) / self._tick)
             if self.kind in _BARE and self.stated_seconds is None:  # FFmpeg would count tags as audio.
                 return True, dropwhile(lambda packet: packet.size and packet.pts < stamp, packets)
-            with suppress(av.FFmpegError):
-                self._container.seek(stamp, stream=self._stream)
-                return True, packets
+            for place in (stamp, self._stream.start_time or 0):  # A seek that fails may have moved anywhere.
+                with suppress(av.FFmpegError):
+                    self._container.seek(place, stream=self._stream)
+                    return True, packets
         return False, packets
 
     def _tallied(self) -> Iterator[Any]:
