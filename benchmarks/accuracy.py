@@ -12,6 +12,7 @@ F1 is the class mean on 100 ms segments, or with --middles, on events whose midd
 import argparse
 import csv
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,9 @@ import numpy as np
 import sedadapt
 from sedadapt.adaptation.methods import auto
 from sedadapt.metrics import event_scores
-from sedadapt.toolkit import labelled, memory_recording, segment_scores
+from sedadapt.toolkit import Domain, labelled, memory_recording, scores_of, segment_scores
+from sedadapt.training.features import labelled_features
+from sedadapt.training.scoring import runs
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,24 @@ def middles(labels):
     return {name: [point(event) for event in events] for name, events in labels.items()}
 
 
-def f1(model, domain, *, by_middles, gain_db=0):
-    audio = domain.unlabelled()
-    if gain_db:
-        gain = np.float32(10 ** (gain_db / 20))
-        louder = (memory_recording(r.name, gain * r.read(r.sample_rate), r.sample_rate) for r in audio.recordings)
-        audio = replace(audio, recordings=tuple(louder))
-    found = sedadapt.detect(model, audio).labels
+def heard(detector, features, domain):
+    """What a detector that has not been exported finds in a domain's features."""
+    on, seconds, found = scores_of(detector, features) > detector.thresholds, detector.timing.seconds, {}
+    for recording, (first, end) in zip(domain.recordings, pairwise(features.edges), strict=True):
+        columns = zip(detector.classes, on[first:end].T, strict=True)
+        found[recording.name] = [
+            sedadapt.Event(*map(seconds, run), label) for label, column in columns for run in runs(column)
+        ]
+    return found
+
+
+def detected(tflite, domain, gain_db):
+    gain = np.float32(10 ** (gain_db / 20))
+    louder = (memory_recording(r.name, gain * r.read(r.sample_rate), r.sample_rate) for r in domain.recordings)
+    return sedadapt.detect(tflite, Domain(domain.name, tuple(louder))).labels
+
+
+def f1(domain, found, by_middles):
     if by_middles:
         return event_scores(*map(middles, (domain.labels, found)), collar_seconds=0.06).class_mean_f1
     return segment_scores(domain.labels, found, segment_seconds=0.1).class_mean_f1
@@ -76,14 +90,15 @@ def main(source, targets, out, by_middles, seed):
         method = replace(auto(), stages=[Watched(stage, results) for stage in auto().stages])
         adapted = sedadapt.adapt(unadapted, source=source / "train", target=audio, method=method, **data)
         validation, test, rows = labelled(target / "validation"), labelled(target / "test"), []
+        features = labelled_features(validation, unadapted)
         for stage, detector in zip(adapted.history["adaptation"]["stages"], results, strict=True):
             signals = {name: float(np.mean(stage[name])) for name in ("score", "fired", "source_f1", "probe_f1")}
             row = {"stage": stage["name"], "passed": not stage["dropped"], **signals}
-            rows.append(pair | row | {"true_f1": f1(detector, validation, by_middles=by_middles)})
+            rows.append(pair | row | {"true_f1": f1(validation, heard(detector, features, validation), by_middles)})
         add_rows(out / "stages.tsv", rows)
         tflite = sedadapt.export(adapted, out=f"{model}-{target.name}").tflite
-        figures = {"unadapted": f1(unadapted, test, by_middles=by_middles)}
-        figures |= {f"{gain:+} dB": f1(tflite, test, by_middles=by_middles, gain_db=gain) for gain in (0, -20, 20)}
+        figures = {"unadapted": f1(test, heard(unadapted, labelled_features(test, unadapted), test), by_middles)}
+        figures |= {f"{gain:+} dB": f1(test, detected(tflite, test, gain), by_middles) for gain in (0, -20, 20)}
         add_rows(out / "test.tsv", [pair | {"kept": adapted.history["adaptation"]["kept"]} | figures])
         print(*pair.values(), *(f"{name} {value:.3f}" for name, value in figures.items()), sep="\t", flush=True)
 
