@@ -65,6 +65,19 @@ class Audio:
         return Engine(spec, step, str(detector.history.get("answers")))
 
 
+def remember_patches(backbone):
+    """Rounds and seeds ask about much the same audio, which a pretrained network then hears only once."""
+    known, embed = {}, backbone.embedded
+
+    def remembering(patches):
+        keys = [hash(patch.tobytes()) for patch in patches]
+        if new := [index for index, key in enumerate(keys) if key not in known]:
+            known.update(zip([keys[index] for index in new], embed(patches[new]), strict=True))
+        return np.array([known[key] for key in keys])
+
+    backbone.embedded = remembering
+
+
 def answer(review, truth, count):
     while (asked := review.question) and len(review.new_answers) < count:
         events = truth.get(asked.recording, [])
@@ -123,6 +136,8 @@ def main(run, truth, test, by_alerts, seeds, rounds, answers):
     record, original = RunRecord.read(run), sedadapt.load_detector(original_model(run))
     target, truth, test = unlabelled(record.target), sedadapt.read_labels(truth), labelled(test)
     problem = rehearsal(original, record.source and trained_on(original, record.source, record.label_options), target)
+    if original.pretrained:
+        remember_patches(original.backbone)
     site, held = Audio(target, original), Audio(test.unlabelled(), original)
     before, rows = measured(original, held, test.labels, by_alerts), {}
 

@@ -17,7 +17,7 @@ TRUE_FRAME_WEIGHT = 2
 """Against a false one. A detection adds to F1 if its chance is over half of F1, or about a third (Lipton, Elkan and
 Naryanaswamy, ECML 2014)."""
 
-NEW_FALSE_ALARM_WEIGHT = 2
+NEW_FALSE_ALARM_WEIGHT = 4
 """Against a near miss that is right, which is often a part of an event that is found anyway."""
 
 BLUR_LOGITS = 0.25

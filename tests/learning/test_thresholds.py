@@ -26,7 +26,7 @@ def shift(count, even_at):
     )
 
 
-@pytest.mark.parametrize(("even_at", "expected"), [(2, 2), (-0.1, 0), (-1.5, -1.15)])
+@pytest.mark.parametrize(("even_at", "expected"), [(2, 2), (-0.1, 0), (-1.5, -0.8)])
 def test_a_threshold_goes_to_where_the_answers_turn_and_a_class_without_any_stays(even_at, expected):
     assert shift(2000, even_at).tolist() == [pytest.approx(expected, abs=0.3), 0]
 
