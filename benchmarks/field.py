@@ -26,16 +26,17 @@ from sedadapt.models.yamnet import yamnet_file
 from sedadapt.toolkit import labelled, unlabelled
 
 AUDIOSET = {
-    "cat": "Cat",
-    "clock_alarm": "Alarm clock",
-    "coughing": "Cough",
-    "crying_baby": "Baby cry, infant cry",
-    "dog": "Dog",
-    "door_wood_knock": "Knock",
-    "glass_breaking": "Shatter",
-    "horn": "Vehicle horn, car horn, honking",
-    "siren": "Siren",
+    "cat": ["Cat", "Meow"],
+    "clock_alarm": ["Alarm clock", "Alarm"],
+    "coughing": ["Cough"],
+    "crying_baby": ["Baby cry, infant cry", "Crying, sobbing"],
+    "dog": ["Dog", "Bark"],
+    "door_wood_knock": ["Knock"],
+    "glass_breaking": ["Shatter", "Glass"],
+    "horn": ["Vehicle horn, car horn, honking", "Toot"],
+    "siren": ["Siren"],
 }
+"""Stock YAMNet reports a class for any of its names. A detector with no clips is given the first."""
 ROWS = ["stock", "named", "unadapted", "adapted", "quieter", "louder", "distilled"]
 RATE = 16000
 
@@ -74,7 +75,7 @@ def stock(truth):
             model.set_tensor(model.get_input_details()[0]["index"], audio[start : start + 15600])
             model.invoke()
             scores = model.get_tensor(model.get_output_details()[0]["index"])[0]
-            on = [name for name in truth.classes if scores[known.index(AUDIOSET[name])] > 0.2]
+            on = [name for name in truth.classes if max(scores[known.index(each)] for each in AUDIOSET[name]) > 0.2]
             found[recording.name] += [Event(start / RATE + 0.24, start / RATE + 0.72, name) for name in on]
     return found
 
@@ -103,8 +104,8 @@ def detections(row, site, truth, out):
         sedadapt.save_detector(result.unadapted, out / "source")
 
     def named(folder):
-        model = sedadapt.train(audioset=[AUDIOSET[name] for name in truth.classes])
-        model = sedadapt.adapt(model, target=target, rename={AUDIOSET[name]: name for name in truth.classes})
+        model = sedadapt.train(audioset=[AUDIOSET[name][0] for name in truth.classes])
+        model = sedadapt.adapt(model, target=target, rename={AUDIOSET[name][0]: name for name in truth.classes})
         sedadapt.export(model, out=folder)
 
     def distilled(folder):
