@@ -122,7 +122,7 @@ def _by_class(detector: Detector, source: LabelledFeatures, validation: Labelled
     by_frames, by_events = (f1(scores, validation.active, detector.thresholds[None])[0] for f1 in (frame_f1, event_f1))
     by_clips, tagged = clip_f1(scores, validation, detector.thresholds[None])[0], only_tagged(validation)
     # A pretrained network's thresholds are set for rare events, so what it has learnt shows only at the best ones.
-    learnt = frame_f1(scores, validation.active).max(0) if detector.pretrained else by_frames
+    learnt = frame_f1(scores, validation.active, np.geomspace(0.01, 0.9)).max(0) if detector.pretrained else by_frames
     for column, name in enumerate(detector.classes):
         share = (validation.active[:, column] > 0.5).mean()
         f1 = learnt[column] if detector.pretrained else min(by_frames[column], by_events[column])
