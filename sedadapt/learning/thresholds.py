@@ -73,9 +73,10 @@ def _gains(stretches: Stretches, margins: np.ndarray, by_frames: bool) -> np.nda
 
     peaks, heard = stretches.highest(margins), stretches.heard
     right, wrong = passing(peaks[heard]), passing(peaks[~heard])
-    rising = right - wrong
+    worth = max(1, (~heard).sum() / max(heard.sum(), 1))  # Or many noes would outvote all of a class's few events.
+    rising = worth * right - wrong
     if by_frames and len(heard):
-        weights = np.where(heard, TRUE_FRAME_WEIGHT, -1) / np.diff(stretches.spans).mean()
+        weights = np.where(heard, max(TRUE_FRAME_WEIGHT, worth), -1) / np.diff(stretches.spans).mean()
         rising = (rising + weights @ [passing(margins[start:stop]) for start, stop in stretches.spans]) / 2
     return np.where(_MOVES > 0, rising, right - NEW_FALSE_ALARM_WEIGHT * wrong)
 

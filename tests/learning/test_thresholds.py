@@ -62,3 +62,8 @@ def test_full_labels_bring_down_a_threshold_that_is_far_too_high():
     active = np.tile(np.repeat([0, 1, 0], 20), 10)[:, None]
     audio = Features(np.zeros((600, 1, 1)), np.array([0, 600]), Timing(8000, 320))
     assert shifts(Answers.of(audio.labelled(active)), 4 * active - 6.9, by_frames=True).tolist() == [-3]
+
+
+def test_many_noes_do_not_outvote_a_class_s_few_events():
+    margins = np.concatenate([np.linspace(0.5, 3, 8), np.linspace(0.5, 3, 40)])[:, None] * [1, 1]
+    assert not shifts(about_the_first_class(np.arange(48) < 8), margins, by_frames=True).any()
