@@ -9,7 +9,7 @@ exclude_docs: |
   *.py
   __pycache__/
 nav:
-  - Walk-throughs: [walkthroughs/season.md, walkthroughs/method.md]
+  - Walk-throughs: [walkthroughs/home.md, walkthroughs/season.md, walkthroughs/method.md]
   - Data: [audio.md, labels.md, mixing.md, datasets.md]
   - Making a detector: [models.md, adaptation.md, reviewing.md, report.md, scale.md]
   - Using it: [detecting.md, listening.md, browser.md, deploying.md]
