@@ -153,7 +153,7 @@ class Patchwise(layers.Layer):
     def of_patches(self, power: tf.Tensor) -> tf.Tensor:
         """Equalised power ``[patches, hops, bands]`` to ``[patches, features]``."""
         level = tf.reduce_mean(power, (1, 2), keepdims=True) + _SILENCE
-        outputs = self.network(power / level * (PATCH_POWER * np.float32(self.spectrum)), training=False)
+        outputs = self.network(power / level * (PATCH_POWER * np.array(self.spectrum, np.float32)), training=False)
         if not (count := len(self.known)):
             return outputs
         return tf.concat([outputs[:, :-count], tf.nn.softplus(outputs[:, -count:] - EVIDENCE_LOGIT)], 1)

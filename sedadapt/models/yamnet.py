@@ -77,7 +77,8 @@ def _network(content: bytes) -> keras.Model:
 
     power = keras.Input((PATCH_HOPS, FRONT_END.bands))
     x = ops.log(layers.Rescaling(_magnitude_scales().tolist(), 0.001)(ops.sqrt(power)))
-    x, means = layers.Reshape((PATCH_HOPS, FRONT_END.bands, 1))(x), []
+    x = layers.Reshape((PATCH_HOPS, FRONT_END.bands, 1))(x)
+    means: list[keras.KerasTensor] = []
     for operator in graph.operators:
         code = model.operatorCodes[operator.opcodeIndex]
         kind = max(code.builtinCode, code.deprecatedBuiltinCode)

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 import sedadapt
+from sedadapt.data.domain import LabelledDomain
 from sedadapt.errors import InputError
+from sedadapt.events import Mark
+from sedadapt.training.scoring import event_f1
 
 FRONT_END = sedadapt.FrontEnd(
     sample_rate=8000, window_samples=256, hop_samples=160, bands=24, mel_min_hz=62.5, mel_max_hz=3700
@@ -43,23 +46,22 @@ def site(tone_domain):
     return tone_domain("test", seed=3, files=4, **RARE)
 
 
-def frame_f1(detector, site, gain=1.0):
-    """The F1 by frames of each class."""
-    counts = np.zeros((2, len(detector.classes)))
+def alert_f1(detector, site, gain=1.0):
+    """Each class's F1 by events."""
+    on, truth = [], []
     for recording, events in site:
-        on = detector(gain * recording.read(8000))["active"].numpy() > 0
-        truth = detector.timing.roll([e for e in events if e.label in detector.classes], detector.classes, len(on))
-        counts += 2 * (on & truth).sum(0), on.sum(0) + truth.sum(0)
-    return counts[0] / counts[1]
+        on.append(detector(gain * recording.read(8000))["active"].numpy())
+        truth.append(detector.timing.roll(events, detector.classes, len(on[-1])))
+    return event_f1(np.concatenate(on), np.concatenate(truth), np.array([0.5]))[0]
 
 
 def test_adapting_finds_the_sites_events_at_any_gain_and_leaves_the_network_alone(trained, adapted, site):
     assert adapted.history["adaptation"]["kept"] == "pasting"
     assert adapted.history["likenesses"]["low"][0] == "Hum, drone"
-    assert (f1 := frame_f1(adapted, site)).min() > 0.7
-    assert f1.mean() >= frame_f1(trained, site).mean() - 0.01
+    assert (f1 := alert_f1(adapted, site)).min() > 0.7
+    assert f1.mean() >= alert_f1(trained, site).mean() - 0.01
     for gain in (0.1, 10):
-        assert frame_f1(adapted, site, gain) == pytest.approx(f1, abs=0.02)
+        assert alert_f1(adapted, site, gain) == pytest.approx(f1, abs=0.02)
     np.testing.assert_equal(adapted.backbone.get_weights(), trained.backbone.get_weights())
 
 
@@ -82,10 +84,19 @@ def test_it_is_saved_whole_and_streams(adapted, site, tmp_path):
 def test_a_known_class_needs_no_clips_alone_or_beside_others(backbone, tone_domain, tone_data, site):
     alone = sedadapt.train(audioset=["drone", "Whistle"], arch=backbone)
     alone = sedadapt.adapt(alone, target=tone_data["target"], rename={"drone": "low", "Whistle": "high"})
-    assert frame_f1(alone, site).min() > 0.6
+    assert alert_f1(alone, site).min() > 0.6
     source = tone_domain("source", seed=0, tones={"high": 2200})
     beside = sedadapt.train(source, audioset=["hum"], arch=backbone, steps=10)
     assert beside.history["likenesses"]["hum"] == ["Hum, drone"] and list(beside.history["classes"]) == ["high"]
+
+
+def test_clip_tags_teach_it_too(backbone, tone_domain, tone_data, site):
+    clips = {name: tone_domain(name, seed=0, files=3, tones={name: hz}) for name, hz in (("high", 2200), ("low", 500))}
+    marks = {each.name: [Mark(label=name, tag=True)] for name, own in clips.items() for each in own.recordings}
+    recordings = clips["high"].recordings + clips["low"].recordings
+    source = LabelledDomain("tags", recordings, {name: [] for name in marks}, marks)
+    detector = sedadapt.train(source, arch=backbone, steps=10)
+    assert alert_f1(sedadapt.adapt(detector, source=source, target=tone_data["target"], steps=50), site).min() > 0.6
 
 
 def test_a_near_miss_of_a_name_gets_suggestions(backbone):
