@@ -41,9 +41,9 @@ def with_classes(detector: Detector, origins: Mapping[str, Sequence[str]]) -> De
         return detector
     old, count = detector.copy(), len(detector.classes)
     logits, suffix = old.classifier.outputs[0], len(old.classifier.layers)
-    columns = [*old.classes, *((name,) for name in origins if not origins[name])]
-    groups = [[columns.index(each) for each in names or [(name,)]] for name, names in origins.items()]
-    if added := len(columns) - count:
+    fresh = [name for name in origins if not origins[name]]
+    groups = [[*map(old.classes.index, names)] or [count + fresh.index(name)] for name, names in origins.items()]
+    if added := len(fresh):
         heads = [layer for layer in old.classifier.layers if isinstance(layer, keras.layers.Dense)]
         if not heads:
             raise InputError("classes can be added only to a classifier that has a Dense layer")
@@ -52,7 +52,7 @@ def with_classes(detector: Detector, origins: Mapping[str, Sequence[str]]) -> De
         logits = keras.layers.Concatenate(name=f"joined_{suffix}")([logits, head(heads[-1].input)])
     # A merged class is decided as its first one was, so the others' logits move by the difference in threshold.
     firsts, thresholds = [group[0] for group in groups], np.append(old.thresholds, [0.5] * added)
-    bars, offsets = logit(np.clip(thresholds, 1e-6, 1 - 1e-6)), np.zeros(len(columns))
+    bars, offsets = logit(np.clip(thresholds, 1e-6, 1 - 1e-6)), np.zeros(count + added)
     for group in groups:
         offsets[group] = bars[group[0]] - bars[group]
     classifier = keras.Model(old.classifier.inputs[0], AnyOf(groups, offsets.tolist(), name=f"any_{suffix}")(logits))

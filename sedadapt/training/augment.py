@@ -220,6 +220,7 @@ def source_examples(
     rough, alone = place == examples - 2, place == examples - 1
     batch = stacked(varied(source, rng, examples - 2, frames, MILD), varied(source, rng, 2, frames, ROUGH))
     noisy = rng.random(examples) < np.where(rough | alone, 0.9, 0.75 * source.clean)
-    gain = source.level * decibels(rng, *np.where(alone, [[-70], [20]], [[-25], [8]])[..., None, None], examples)
+    least_db, most_db = np.where(alone, [[-70], [20]], [[-25], [8]])[..., None, None]
+    gain = source.level * decibels(rng, least_db, most_db, examples)
     noise = steady_noise(detector, rng, examples, frames).scaled(gain).only(noisy)
     return with_edges(mixed(falling_quiet(batch, rng, alone), noise, rng), rng, share=np.where(alone, 0.4, 0.15))

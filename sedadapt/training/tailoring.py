@@ -50,7 +50,7 @@ class Traits:
             lengths += [np.median(own)] if len(own := np.diff(timed)[np.diff(timed) > 0]) else []
             gaps += [np.quantile(between[between > 0], 0.1)] if (between > 0).any() else []
             frequencies += _frequencies(spans, rate)
-        low, centre, high = np.transpose(frequencies or [[rate / 32, rate / 16, rate / 2]])
+        low, centre, high = np.transpose(frequencies or [rate / np.array([32, 16, 2])])
         return cls(
             sample_rate=rate,
             event_seconds=float(min(lengths)),
