@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from sedadapt.adaptation.problem import Method, Problem
 from sedadapt.learning.answers import Answers, margins_of
 from sedadapt.learning.teaching import Trial, taught
@@ -35,5 +33,4 @@ def adapted_with_labels(method: Method, detector: Detector, problem: Problem, jo
 def _preference(answers: Answers, new: Detector, old: Detector) -> int:
     """1 if ``new`` is nearer to the answers than ``old``, -1 if further, and 0 if that is within a standard error."""
     was, now = (Trial.of(each, answers, margins_of(each, logits_of(each, answers.features))) for each in (old, new))
-    gains = was.errors - now.errors
-    return int(np.sign(gains.sum())) if gains.sum() ** 2 > np.square(gains).sum() else 0
+    return ((lead := now.lead_over(was)) > 1) - (lead < -1)

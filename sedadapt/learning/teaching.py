@@ -39,6 +39,11 @@ class Trial:
         peaks, heard = answers.peaks(margins - moved), np.concatenate([each.heard for each in answers.stretches])
         return cls(moved, peaks, np.square(expit(np.concatenate(peaks)) - heard))
 
+    def lead_over(self, other: Self) -> float:
+        """How much nearer to the answers this is, in standard errors; NaN if they do not differ."""
+        gains = other.errors - self.errors
+        return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else np.nan
+
 
 def taught(detector: Detector, answers: Answers, problem: Problem | None, job: Job) -> Detector:
     """A copy that agrees better with ``answers``. Its ``history["answers"]`` says what they changed, by class.
@@ -57,7 +62,7 @@ def taught(detector: Detector, answers: Answers, problem: Problem | None, job: J
     old, new = margins_of(detector, logits), margins_of(detector, held_out)
     start = 0 if detector.pretrained else keeping_recall(answers, old, new)  # Training on noes lowers every score.
     plain, learnt = Trial.of(detector, answers, old), Trial.of(pupil, answers, new, start)
-    retaught = bool(learnt.errors.sum() < plain.errors.sum())
+    retaught = learnt.lead_over(plain) > -1  # Each held-out score comes from only a part of the answers.
     result, trial = (pupil, learnt) if retaught else (detector.copy(), plain)
     before = detector.thresholds
     moved = expit(logit(before) + trial.shifts).clip(_SUREST, 1 - _SUREST)
