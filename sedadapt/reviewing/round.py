@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sedadapt.audio import chosen_channel, using_channel
 from sedadapt.data.memory import excerpt
 from sedadapt.errors import InputError
 from sedadapt.progress import Progress, no_progress
@@ -50,6 +51,7 @@ class Round:
         self._labelled = [answer for each in collect(run) for answer in each.answers(engine.spec.classes)]
         self._candidates, self._saved_clips = find_candidates(engine, sources, progress)
         self._detector_digest = engine.digest
+        self._channel = chosen_channel()  # The page answers from other threads, which do not inherit it.
         self._sources, self._picks, self._seed = sources, picks, seed
         self._queues = Queues(self.spec, self._candidates, seed=seed)
         self._shown: list[Question] = []  # What was being asked when each answer was given.
@@ -133,5 +135,6 @@ class Round:
         self.question = question
 
     def _read(self, question: Question) -> np.ndarray:
-        recording = opened(question.recording, self._sources[question.recording], self.spec.sample_rate)[0]
+        with using_channel(self._channel):
+            recording = opened(question.recording, self._sources[question.recording], self.spec.sample_rate)[0]
         return excerpt(recording, question.clip_start_seconds, question.clip_end_seconds).read(self.spec.sample_rate)

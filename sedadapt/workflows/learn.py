@@ -6,6 +6,7 @@ TensorFlow takes seconds to load, so it is imported after all that can be refuse
 import logging
 import os
 import shlex
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -156,8 +157,8 @@ def _feedback(run: Path) -> Feedback:
     if not feedback.clips.recordings:
         lack = 'only "not sure" answers' if feedback.answers else "no answers"
         raise InputError(f"{run}: has {lack} yet; give some with: {shlex.join(['sedadapt', 'review', str(run)])}")
-    said = [each.verdict for each in feedback.answers]
-    counts = *map(said.count, ("yes", "no", "unsure")), len(feedback.handouts)
+    said = Counter(each.verdict for each in feedback.answers)
+    counts = said["yes"], said["no"], said["unsure"], len(feedback.handouts)
     log.info("answers so far: %d yes, %d no, %d not sure; clips labelled in Audacity: %d", *counts)
     return feedback
 

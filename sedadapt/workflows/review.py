@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from sedadapt.audio import chosen_channel, using_channel
 from sedadapt.errors import InputError, OutputError
 from sedadapt.outputs import new_folder, require_new
 from sedadapt.progress import Progress, no_progress
@@ -69,7 +70,7 @@ def _for_audacity(
     run = run_keeping(model)
     sources, engine = _sources(model, target), engine_of(model)
     answers = load_answers(run) + [a for each in collect(run) for a in each.answers(engine.spec.classes)] if run else []
-    with new_folder(out) as folder:
+    with new_folder(out) as folder, using_channel(_channel(model, target)):
         clips = write_clips(
             folder,
             engine,
@@ -109,8 +110,13 @@ def review_round(
         lock = FileLock(folder / FOLDER / ".lock").acquire(blocking=False)
     except Timeout:
         raise OutputError(f"{folder}: another review is open here; use its page, or stop it") from None
-    with lock:
+    with lock, using_channel(_channel(run, target)):
         yield Round(folder, engine, sources, picks=picks, seed=seed, progress=progress)
+
+
+def _channel(model: Model, target: Audio | None) -> int | None:
+    """A run's own target is heard as the run heard it."""
+    return chosen_channel() or (RunRecord.read(run_of(model)).channel if target is None else None)
 
 
 def _sources(model: Model, target: Audio | None) -> dict[str, Source]:

@@ -1,8 +1,11 @@
+import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 from scipy.stats import binomtest
 
 import sedadapt
@@ -154,3 +157,14 @@ def test_the_interval_is_exact_and_doubt_widens_it(right, wrong):
     assert sure.interval == pytest.approx(binomtest(right, right + wrong).proportion_ci())
     (low, high), (sure_low, sure_high) = replace(sure, unsure=2).interval, sure.interval
     assert low <= sure_low and sure_high <= high and high - low > sure_high - sure_low
+
+
+def test_a_run_s_target_is_heard_through_the_run_s_channel_in_any_thread(run, tones, tmp_path):
+    left, right = (tones(20, (1, 2, label), (13, 14, label)) for label in ("low", "high"))
+    wavfile.write(path := tmp_path / "stereo.wav", 16000, np.stack([left, right], 1))
+    (run / "run.json").write_text(json.dumps({"target": str(path), "channel": 2}))
+    with sedadapt.review_round(run) as review, ThreadPoolExecutor() as pool:
+        pool.submit(review.answer, "yes").result()
+        assert review.answers[0].question.label == review.question.label == "high"
+        start = round(review.question.clip_start_seconds * 16000)
+        np.testing.assert_allclose(review.clip, right[start : start + len(review.clip)], atol=1e-6)
