@@ -16,9 +16,6 @@ from sedadapt.training.deciding import above_noise, best_thresholds
 from sedadapt.training.features import Features, LabelledFeatures
 from sedadapt.training.scoring import on_and_off, scores_of, share_above
 
-GAIN_DB = 6
-"""The channel matches peaks, and so reads low where events are rare or a room spreads them out."""
-
 UNSEEN_DENSITY = 0.01
 """Each class is taken to fill this much more of the target than was seen, so that an absent one is not given up."""
 
@@ -43,7 +40,7 @@ class Probe:
     @classmethod
     def mixed(cls, events: LabelledFeatures, channel: Channel, background: Features, target: Features) -> Self:
         rng, examples, frames = np.random.default_rng(0), 64 + 4 * events.active.shape[1], 240
-        heard = channel.events(events, rng, examples, frames, MILD).scaled(np.array(10 ** (GAIN_DB / 10)))
+        heard = channel.events(events, rng, examples, frames, MILD)
         batch = mixed(heard, crops(background, rng, examples, frames), rng)
         power = batch.power.reshape(examples * frames, *events.power.shape[1:])
         features = Features(power, np.arange(examples + 1) * frames, events.timing)

@@ -28,6 +28,8 @@ class SelfTraining:
         rate_share: The peak learning rate, as a share of that in source training.
         hearings: A label comes from the mean logit over so many recolourings of the target, and the target itself.
         sharpness: The factor by which labels are surer, in logits, than the scores that they come from.
+        doubt: After remixing, the frames that come closest to passing stay unlabelled: so many for each that passes.
+            In noise, they are often the faint part of an event.
     """
 
     name: ClassVar[str] = "self-training"
@@ -37,6 +39,7 @@ class SelfTraining:
     rate_share: float = 0.3
     hearings: int = 3
     sharpness: float = 2.0
+    doubt: float = 0.6
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted, frames = detector.copy(), detector.sequence_frames
@@ -63,4 +66,10 @@ class SelfTraining:
         others = (through_other_devices(target, seed=1 + number * self.hearings + n) for n in range(self.hearings))
         logits = np.mean([logits_of(detector, each) for each in chain([target], others)], 0)
         logits -= 0 if number else logit(detector.thresholds)
-        return expit(self.sharpness * logits)
+        labels = expit(self.sharpness * logits)
+        if is_remixed(detector):
+            for column in labels.T:
+                passed = (column > 0.5).mean()
+                unsure = min(self.doubt * passed, (1 - passed) / 2)
+                column[(column <= 0.5) & (column > np.quantile(column, 1 - passed - unsure))] = np.nan
+        return labels
