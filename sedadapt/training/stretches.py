@@ -44,7 +44,7 @@ class Stretches:
         """``[answers, parts]``: the frame that scores highest in each of so many parts of each stretch."""
         frames = np.empty((len(self.spans), parts), int)
         for row, span in zip(frames, self.spans, strict=True):
-            cuts = np.linspace(*span, parts + 1, dtype=int)
+            cuts = np.linspace(span[0], span[1], parts + 1, dtype=int)
             row[:] = [start + scores[start : max(stop, start + 1)].argmax() for start, stop in pairwise(cuts)]
         return frames
 
@@ -65,7 +65,7 @@ def clip_f1(scores: np.ndarray, features: LabelledFeatures, thresholds: np.ndarr
     """
     bars = np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), scores.shape[1]))
     f1 = np.zeros(bars.shape)
-    for column in np.flatnonzero(only_tagged(features)):
+    for column in np.flatnonzero(only_tagged(features)).tolist():
         tags = Stretches.of(features, column)
         longest = features.timing.seconds(np.diff(tags.spans[tags.heard]).max())
         clips = Stretches.of(features, column, longest_no_seconds=longest)
