@@ -9,13 +9,19 @@ from numpy.random import Generator
 from scipy.special import expit, logit
 
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import filled, is_remixed, remixed
+from sedadapt.adaptation.remix import SOURCE_EXAMPLES, filled, is_remixed, remixed
 from sedadapt.models.detector import Detector
-from sedadapt.training.augment import STRONG, stacked, through_other_devices, varied
+from sedadapt.training.augment import MILD, STRONG, mixed, stacked, through_other_devices, varied
 from sedadapt.training.features import Features
 from sedadapt.training.loop import Arrays, Batches, Job, fit_rounds
 from sedadapt.training.scoring import logits_of
-from sedadapt.training.supervised import Supervised
+from sedadapt.training.supervised import BATCH_EXAMPLES, Supervised
+
+OWN_EXAMPLES = 10
+"""Of each batch, from the target. The rest are the source's."""
+
+REMIXED_EXAMPLES = 6
+"""After remixing, so many have source events over the target, and half of its own have more of its audio added."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +34,8 @@ class SelfTraining:
         rate_share: The peak learning rate, as a share of that in source training.
         hearings: A label comes from the mean logit over so many recolourings of the target, and the target itself.
         sharpness: The factor by which labels are surer, in logits, than the scores that they come from.
-        doubt: After remixing, the frames that come closest to passing stay unlabelled: so many for each that passes.
-            In noise, they are often the faint part of an event.
+        rare_share: After remixing, frames a little below the threshold stay unlabelled, as in noise they are often the
+            faint part of an event. That band is the log of how much commoner than this share of the time a class is.
     """
 
     name: ClassVar[str] = "self-training"
@@ -39,7 +45,7 @@ class SelfTraining:
     rate_share: float = 0.3
     hearings: int = 3
     sharpness: float = 2.0
-    doubt: float = 0.6
+    rare_share: float = 0.02
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted, frames = detector.copy(), detector.sequence_frames
@@ -48,10 +54,13 @@ class SelfTraining:
             target = problem.target.labelled(self._labels(adapted, problem.target, number))
 
             def batch(rng: Generator) -> Arrays:
-                if is_remixed(detector):
-                    both = stacked(varied(target, rng, 7, frames, STRONG), remixed(problem, target, rng, 6, frames))
-                    return filled(both, problem, adapted, rng)
-                return filled(varied(target, rng, 10, frames, STRONG), problem, adapted, rng)
+                if not is_remixed(detector):
+                    return filled(varied(target, rng, OWN_EXAMPLES, frames, STRONG), problem, adapted, rng)
+                own = BATCH_EXAMPLES - SOURCE_EXAMPLES - REMIXED_EXAMPLES
+                more = varied(target, rng, own, frames, MILD, on_events=0).only(rng.random(own) < 0.5)
+                noisier = mixed(varied(target, rng, own, frames, STRONG), more, rng)
+                pasted = remixed(problem, target, rng, REMIXED_EXAMPLES, frames)
+                return filled(stacked(noisier, pasted), problem, adapted, rng)
 
             return batch
 
@@ -66,10 +75,5 @@ class SelfTraining:
         others = (through_other_devices(target, seed=1 + number * self.hearings + n) for n in range(self.hearings))
         logits = np.mean([logits_of(detector, each) for each in chain([target], others)], 0)
         logits -= 0 if number else logit(detector.thresholds)
-        labels = expit(self.sharpness * logits)
-        if is_remixed(detector):
-            for column in labels.T:
-                passed = (column > 0.5).mean()
-                unsure = min(self.doubt * passed, (1 - passed) / 2)
-                column[(column <= 0.5) & (column > np.quantile(column, 1 - passed - unsure))] = np.nan
-        return labels
+        band = is_remixed(detector) * np.log1p((logits > 0).mean(0) / self.rare_share)
+        return np.where((-band < logits) & (logits < 0), np.nan, expit(self.sharpness * logits))
