@@ -23,6 +23,8 @@ from sedadapt.workflows.inputs import Data, is_clip_folder, labelled
 
 log = logging.getLogger(__name__)
 
+MAX_CLASSES = 1000
+
 
 class Split(NamedTuple):
     """``record`` is for the ``history["split"]`` of a model that is trained on ``training``."""
@@ -74,7 +76,7 @@ def is_clips(data: Data | None, options: LabelOptions) -> bool:
 
 
 def _as_given(source: LabelledDomain, validation: LabelledDomain, earlier: SplitRecord) -> Split:
-    _require_absences(source)
+    _require_usable(source)
     record = earlier.after(((Identity.of(each), None) for each in source.recordings), _place(validation, source))
     # Two sets often number their files alike, so only the sound counts here.
     if seen := [each.name for each in validation.recordings if Identity.of(each).sound in record.trained]:
@@ -88,7 +90,7 @@ def _as_given(source: LabelledDomain, validation: LabelledDomain, earlier: Split
 
 
 def _by_recording(source: LabelledDomain, earlier: SplitRecord, seed: int) -> Split:
-    _require_absences(source)
+    _require_usable(source)
     identities = {each.name: Identity.of(each) for each in source.recordings}
     aside = {name: parts for name, identity in identities.items() if (parts := earlier.parts(identity))}
     if not divided(source, aside)[1].examples():
@@ -147,7 +149,15 @@ def _lost(source: object) -> InputError:
     return InputError(f"{source}: lacks the audio that was set aside when the model was trained; give --validation")
 
 
-def _require_absences(source: LabelledDomain) -> None:
+def require_classes(name: str, count: int) -> None:
+    if not 1 <= count <= MAX_CLASSES:
+        raise InputError(f"{name}: expected events of 1 to {MAX_CLASSES} classes, got {count}")
+
+
+def _require_usable(source: LabelledDomain) -> None:
+    """What can be refused before any audio is read."""
+    if source.classes:
+        require_classes(source.name, len(source.classes))
     own = (source.marks.get(name, []) for name in source.labels)
     if source.examples() and all(Mark() in marks and all(mark.value != 0 for mark in marks) for marks in own):
         raise InputError(

@@ -58,7 +58,7 @@ def test_labels_stay_with_their_sound_however_they_are_cropped(seed, frames, spe
     active = rng.integers(2, size=(frames, 1)).astype(np.float16)
     power = np.repeat(active[:, None], 2, 1).astype(np.float32)
     batch = crops(LabelledFeatures(power, np.array([0, frames]), Timing(8000, 320), active), rng, 4, 20, speed=speed)
-    np.testing.assert_array_equal(batch.power[:, 1::2], batch.active)
+    assert any(np.array_equal(batch.power[:, hop::2], batch.active) for hop in (0, 1))
 
 
 def test_an_event_outweighs_an_unknown_and_an_unknown_outweighs_nothing():

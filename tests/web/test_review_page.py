@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -30,7 +31,8 @@ class Review:
     def __init__(self, run):
         self.run = run
         command = [sys.executable, "-m", "sedadapt", "review", run]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=interruptible)
         self.address = re.search(r"http://127\.0\.0\.1:\d+/\S+", self.process.stdout.readline())[0]
 
     def said(self):
