@@ -9,12 +9,13 @@ exclude_docs: |
   *.py
   __pycache__/
 nav:
+  - index.md
   - Walk-throughs: [walkthroughs/home.md, walkthroughs/season.md, walkthroughs/method.md]
   - Data: [audio.md, labels.md, mixing.md, datasets.md]
-  - Making a detector: [models.md, adaptation.md, reviewing.md, report.md, scale.md]
+  - Making a detector: [models.md, pretrained.md, adaptation.md, reviewing.md, report.md, scale.md]
   - Using it: [detecting.md, listening.md, browser.md, deploying.md]
   - Research: [metrics.md, results.md, benchmark.md, reproduce.md, keras.md, notebooks.md]
-  - Reference: [reference.md, architecture.md]
+  - Reference: [glossary.md, reference.md, architecture.md]
 validation:
   omitted_files: warn
   absolute_links: warn

@@ -66,6 +66,7 @@ setup(
             "paho-mqtt>=2.1",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "sed_eval",
             "setuptools<82",

@@ -9,7 +9,6 @@ from typing import TypeAlias
 import keras
 
 from sedadapt.data.domain import LabelledDomain
-from sedadapt.errors import InputError
 from sedadapt.label_options import USUAL, LabelOptions
 from sedadapt.models.architectures import YAMNET, Architecture, architecture
 from sedadapt.models.backbone import Backbone
@@ -25,11 +24,10 @@ from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
 from sedadapt.training.tailoring import Choice
 from sedadapt.workflows.inputs import Data
-from sedadapt.workflows.source_split import is_clips, split_source
+from sedadapt.workflows.source_split import is_clips, require_classes, split_source
 
 log = logging.getLogger(__name__)
 
-MAX_CLASSES = 1000
 
 Arch: TypeAlias = str | Choice | Architecture | Backbone
 
@@ -103,8 +101,7 @@ def untrained(
     spelt = {name.casefold(): name for name in (*reversed(audioset), *source.classes)}
     named = {spelt[name.casefold()]: [name] for name in audioset}
     classes = list(dict.fromkeys([*source.classes, *named]))
-    if not 1 <= len(classes) <= MAX_CLASSES:
-        raise InputError(f"{source.name}: expected events of 1 to {MAX_CLASSES} classes, got {len(classes)}")
+    require_classes(source.name, len(classes))
     if isinstance(arch, str | Choice):
         choice = Choice(arch) if isinstance(arch, str) else arch
         choice = replace(choice, arch=YAMNET) if named and choice.arch == "auto" else choice
