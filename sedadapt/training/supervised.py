@@ -30,12 +30,17 @@ def frame_loss(active: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     """Binary cross-entropy, summed over classes and averaged over frames and examples. NaN labels cost nothing.
 
     An example's tagged frames are judged together, by linear softmax pooling (Wang, Li and Metze, ICASSP 2019).
+    So are its frames without a class that the batch has tags of, or firing once in every example would cost little.
     """
     known, tagged = active >= 0, tf.cast(active == TAGGED, logits.dtype)
     losses = tf.where(known, tf.nn.sigmoid_cross_entropy_with_logits(tf.where(known, active, 0.0), logits), 0.0)
-    scores = tf.sigmoid(logits) * tagged
-    clip = tf.reduce_sum(scores * scores, 1, keepdims=True) / (tf.reduce_sum(scores, 1, keepdims=True) + 1e-9)
-    losses -= tagged * tf.math.log(clip + 1e-9)
+    absent = tf.cast(active == 0, logits.dtype) * tf.reduce_max(tagged, (0, 1))
+
+    def pooled_over(frames: tf.Tensor) -> tf.Tensor:
+        scores = tf.sigmoid(logits) * frames
+        return tf.reduce_sum(scores * scores, 1, keepdims=True) / (tf.reduce_sum(scores, 1, keepdims=True) + 1e-9)
+
+    losses -= tagged * tf.math.log(pooled_over(tagged) + 1e-9) + absent * tf.math.log(1 + 1e-6 - pooled_over(absent))
     return tf.nn.compute_average_loss(tf.reduce_mean(tf.reduce_sum(losses, 2), 1))
 
 

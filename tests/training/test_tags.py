@@ -8,6 +8,7 @@ from sedadapt.events import Mark, Timing
 from sedadapt.metrics import segment_scores
 from sedadapt.training.features import TAGGED, LabelledFeatures
 from sedadapt.training.stretches import Stretches, clip_f1
+from sedadapt.training.supervised import frame_loss
 
 
 def tagged(domain, seconds=3):
@@ -47,3 +48,9 @@ def test_labels_become_answers_within_each_recording_and_clear_of_events():
     stretches = Stretches.of(features([np.nan, TAGGED, TAGGED], [1, 0, 0, 0, 0], [0] * 20), 0)
     assert stretches.spans.tolist() == [[1, 3], [3, 4], [5, 8], [8, 18], [18, 28]]
     assert stretches.heard.tolist() == [True, True, False, False, False]
+
+
+def test_firing_once_in_every_clip_costs_more_than_knowing_nothing():
+    active = np.repeat(np.float32([TAGGED, 0]), 100).reshape(2, 100, 1)
+    once = np.where(np.arange(100)[:, None] == 0, 3, -20) * np.ones_like(active)
+    assert frame_loss(active, once.astype(np.float32)) > frame_loss(active, 0 * active - 0.5)
