@@ -19,7 +19,7 @@ LEAST_TARGET_SECONDS = 60
 LEAST_FIRED_SECONDS = 2
 """A class that is reported for less than this is taken to be absent from the target."""
 
-LEAST_GAIN = 0.1
+LEAST_GAIN = 0.05
 """The share of the unsteadiness before it that a stage must remove."""
 
 
