@@ -26,7 +26,7 @@ class AnyOf(keras.layers.Layer):
 
     def call(self, logits: tf.Tensor) -> tf.Tensor:
         columns = [np.resize(group, max(map(len, self.groups))) for group in self.groups]
-        return tf.reduce_max(tf.gather(logits + tf.constant(self.offsets), np.int32(columns), axis=2), 3)
+        return tf.reduce_max(tf.gather(logits + tf.constant(self.offsets), np.array(columns, np.int32), axis=2), 3)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return (*shape[:2], len(self.groups))
