@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from sedadapt.audio import held_notices
 from sedadapt.metrics import Scores, segment_scores
 from sedadapt.mixing.synthetic import synthetic_domain
 from sedadapt.outputs import require_new
@@ -46,7 +47,8 @@ def demo(*, out: str | Path | None = None, steps: int = 400, seed: int = 0, prog
         progress=progress,
     )
     test = synthetic_domain("site", "test", minutes=3, seed=seed)
-    found = [detect(model, test.unlabelled()) for model in (result.unadapted, result.tflite)]
+    with held_notices():  # The site's microphone lacks the high bands by design.
+        found = [detect(model, test.unlabelled()) for model in (result.unadapted, result.tflite)]
     before, after = (
         segment_scores(test.labels, each.labels, durations=each.durations_seconds, segment_seconds=0.1)
         for each in found
