@@ -5,7 +5,7 @@
 
 The audio is 44.1 kHz mono, as one file and as files of 10 s; by default it takes 8 GB. `--audio` keeps it for later
 runs, and `--prepare` only makes it. Each file is read once before it is timed. The detector is untrained, with
-thresholds that give each class an event or two in every 10 s, as in dense recordings.
+thresholds near the top of its scores; the table says how many events it found.
 
 Times are wall-clock, on all cores. `detect` and decoding alone (`decoding.py FOLDER`) are each timed once, as commands,
 start-up included. The papers' pipeline is librosa features, the `acrnn` network and Keras's `predict`. It gets the
