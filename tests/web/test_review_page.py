@@ -115,6 +115,7 @@ def test_a_phone_shows_each_detection_centred_and_ends_with_the_precision(review
         assert stretch["x"] + stretch["width"] / 2 == pytest.approx(plot["x"] + plot["width"] / 2, abs=1)
         assert no["y"] + no["height"] < 640 and tab.evaluate("document.documentElement.scrollWidth") == 360
         tab.wait_for_function("() => picture.naturalWidth > 100")
+        tab.wait_for_timeout(700)  # Any sooner, and the page would take it for the second half of a double tap.
         tab.tap("#yes" if tab.text_content("#label") == "low" else "#no")
         settled(tab)
     assert tab.locator("#precision td").all_text_contents() == [
