@@ -19,10 +19,10 @@ import numpy as np
 
 import sedadapt
 from sedadapt.adaptation.methods import auto
+from sedadapt.events import runs
 from sedadapt.metrics import event_scores
 from sedadapt.toolkit import Domain, labelled, memory_recording, scores_of, segment_scores
 from sedadapt.training.features import labelled_features
-from sedadapt.training.scoring import runs
 
 
 @dataclass(frozen=True)

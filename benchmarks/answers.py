@@ -20,7 +20,7 @@ import numpy as np
 
 import sedadapt
 from sedadapt.deploy.signatures import spec_of
-from sedadapt.events import Event
+from sedadapt.events import Event, runs
 from sedadapt.learning.answers import margins_of
 from sedadapt.learning.correction import classified, embedded
 from sedadapt.metrics import segment_scores
@@ -29,7 +29,7 @@ from sedadapt.reviewing.feedback import load_feedback
 from sedadapt.reviewing.round import Round
 from sedadapt.runtime.engine import Engine
 from sedadapt.training.features import unlabelled_features
-from sedadapt.training.scoring import decided, logits_of, runs
+from sedadapt.training.scoring import decided, logits_of
 from sedadapt.workflows.inputs import labelled, named_sources, unlabelled
 from sedadapt.workflows.learn import rehearsal, trained_on, with_feedback
 from sedadapt.workflows.run_folder import RunRecord, original_model

@@ -60,6 +60,11 @@ Marks = dict[str, list[Mark]]
 """Marks by recording name. A recording that is left out has none: its events are all that it holds."""
 
 
+def runs(on: np.ndarray) -> np.ndarray:
+    """``[runs, 2]``: where each run of true values starts and ends."""
+    return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
+
+
 @dataclass(frozen=True)
 class Timing:
     """A grid of frames. Frame ``i`` covers samples ``i * frame_samples`` up to ``(i + 1) * frame_samples``."""

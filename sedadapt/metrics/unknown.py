@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from sedadapt.events import Event, Labels, Marks
+from sedadapt.events import Event, Labels, Marks, runs
 from sedadapt.formats import FrameScores
 from sedadapt.metrics.intersection import FalseAlarms
 from sedadapt.metrics.scores import Durations, Scores, classes_of
@@ -110,4 +110,4 @@ class Known:
         known = np.zeros(len(edges), bool)
         for (first, last), (*_, value) in zip(places.reshape(-1, 2), layers, strict=True):
             known[first:last] = value
-        return edges[np.flatnonzero(np.diff(known, prepend=False))].reshape(-1, 2)
+        return edges[runs(known)]

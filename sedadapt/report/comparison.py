@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from sedadapt.data.domain import Domain
 from sedadapt.data.sampling import Excerpt, excerpts
+from sedadapt.events import runs
 from sedadapt.models.detector import Detector
 from sedadapt.report.examples import Example, for_class, most_changed
-from sedadapt.report.spectrogram import runs
 
 _EXCERPT_SECONDS, _MOST_EXCERPT_SAMPLES = 15, 720_000
 _STREAMING_EXCERPTS, _PRETRAINED_EXCERPTS, _WINDOWED_EXCERPTS = 80, 40, 8

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from sedadapt.data.sampling import Excerpt
-from sedadapt.events import Timing
-from sedadapt.report.spectrogram import runs
+from sedadapt.events import Timing, runs
 
 _Place = tuple[int, int]
 """The number of an example, and a frame in it."""

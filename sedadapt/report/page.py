@@ -15,6 +15,7 @@ from matplotlib.image import imsave
 from sedadapt.data.domain import Domain
 from sedadapt.diagnosis.findings import Diagnosis, hz_text, sample_text
 from sedadapt.diagnosis.profile import Profile
+from sedadapt.events import runs
 from sedadapt.metrics import Scores
 from sedadapt.models.detector import Detector
 from sedadapt.outputs import new_file
@@ -22,7 +23,7 @@ from sedadapt.report import answers, plots
 from sedadapt.report.comparison import Comparison
 from sedadapt.report.conclusion import STAGES, Conclusion, Paths
 from sedadapt.report.examples import Example
-from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram, runs
+from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram
 
 REPORT_FILE = "report.html"
 

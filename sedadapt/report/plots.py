@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator
 
 from sedadapt.diagnosis.findings import Diagnosis, hz_text
 from sedadapt.diagnosis.profile import CENTRES_HZ, SILENCE_DB
-from sedadapt.events import Event
+from sedadapt.events import Event, runs
 from sedadapt.metrics import PrecisionRecall, Score
 from sedadapt.report.figures import COLOURS, new_figure, shortened
-from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram, runs
+from sedadapt.report.spectrogram import COLOUR_MAP, Spectrogram
 
 PLOT_COLUMNS = 1600
 MOST_LANES = 30

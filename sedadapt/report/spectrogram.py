@@ -47,8 +47,3 @@ class Spectrogram:
         heights = np.linspace(0, 1, len(self.edges_hz))
         round_hz = [float(f"{hz:.1g}") for hz in np.interp([0.2, 0.5, 0.85], heights, self.edges_hz)]
         return [(hz, float(np.interp(hz, self.edges_hz, heights))) for hz in round_hz]
-
-
-def runs(active: np.ndarray) -> np.ndarray:
-    """Where each stretch of true values in ``[frames]`` starts and stops, ``[stretches, 2]``."""
-    return np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logit
 
+from sedadapt.events import runs
 from sedadapt.models.decision import SMOOTHING_FRAMES, Decision
 from sedadapt.models.detector import Detector
 from sedadapt.training.augment import decibels, steady_noise
 from sedadapt.training.features import Features, LabelledFeatures
-from sedadapt.training.scoring import THRESHOLDS, decided, event_f1, frame_f1, logits_of, on_and_off, runs
+from sedadapt.training.scoring import THRESHOLDS, decided, event_f1, frame_f1, logits_of, on_and_off
 from sedadapt.training.stretches import clip_f1
 
 MOST_GAP_FRAMES, MOST_BLIP_FRAMES = 6, 3

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit
 
+from sedadapt.events import runs
 from sedadapt.models.decision import Decision
 from sedadapt.models.detector import Detector
 from sedadapt.training.features import Features, LabelledFeatures
@@ -57,12 +58,17 @@ def scores_of(detector: Detector, features: Features) -> np.ndarray:
     return decided(detector.decision, logits_of(detector, features))
 
 
+def by_class(thresholds: np.ndarray, classes: int) -> np.ndarray:
+    """``[thresholds, classes]``, from that or from ``[thresholds]`` that all classes share."""
+    return np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), classes))
+
+
 def share_above(scores: np.ndarray, where: np.ndarray | bool = True, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
     """``[thresholds, classes]``: of the scores that ``where`` picks, the share above each threshold.
 
     ``thresholds`` is ``[thresholds]``, or ``[thresholds, classes]``. A class with none picked has a share of 0.
     """
-    columns = np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), scores.shape[1])).T
+    columns = by_class(thresholds, scores.shape[1]).T
     shares = []
     for values, picked, column in zip(scores.T, np.broadcast_to(where, scores.shape).T, columns, strict=True):
         ranked = np.sort(values[picked])
@@ -82,15 +88,10 @@ def frame_f1(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = TH
     return 2 * hits / np.maximum(on.sum(0) + hits + false_alarms, 1)
 
 
-def runs(on: np.ndarray) -> np.ndarray:
-    """``[runs, 2]``: where each run of true values starts and ends."""
-    return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
-
-
 def event_f1(scores: np.ndarray, active: np.ndarray, thresholds: np.ndarray = THRESHOLDS) -> np.ndarray:
     """F1 by events, ``[thresholds, classes]``. One detection finds one event at most."""
     on, off = on_and_off(active)
-    bars = np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), scores.shape[1]))
+    bars = by_class(thresholds, scores.shape[1])
     f1 = np.zeros(bars.shape)
     for column in range(scores.shape[1]):
         truth, known = np.ascontiguousarray(on[:, column]), on[:, column] | off[:, column]

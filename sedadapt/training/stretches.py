@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from sedadapt.events import runs
 from sedadapt.training.features import TAGGED, LabelledFeatures
-from sedadapt.training.scoring import THRESHOLDS, on_and_off, runs
+from sedadapt.training.scoring import THRESHOLDS, by_class, on_and_off
 
 LONGEST_NO_SECONDS = 6.5
 """Where a class is absent for longer than a question can be, that is several answers."""
@@ -63,7 +64,7 @@ def clip_f1(scores: np.ndarray, features: LabelledFeatures, thresholds: np.ndarr
 
     Audio that lacks a class is counted in clips as long as its longest tag.
     """
-    bars = np.broadcast_to(thresholds.reshape(len(thresholds), -1), (len(thresholds), scores.shape[1]))
+    bars = by_class(thresholds, scores.shape[1])
     f1 = np.zeros(bars.shape)
     for column in np.flatnonzero(only_tagged(features)).tolist():
         tags = Stretches.of(features, column)

@@ -51,10 +51,7 @@ def lagged(batch: Batch, detector: Detector) -> Arrays:
 
 
 class Supervised(keras.Model):
-    """Trains a detector's mapping and classifier on batches of ``power`` and ``active``.
-
-    A batch may have an ``offset``, ``[examples, 1, classes]``, by which an example's logits are taught to be higher.
-    """
+    """Trains a detector's mapping and classifier on batches of ``power`` and ``active``."""
 
     def __init__(self, detector: Detector, *, learning_rate: float, steps: int) -> None:
         super().__init__()
@@ -72,7 +69,7 @@ class Supervised(keras.Model):
 
     def train_step(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
-            loss = frame_loss(batch["active"], self._logits(batch["power"], training=True) - batch.get("offset", 0))
+            loss = frame_loss(batch["active"], self._logits(batch["power"], training=True))
         variables = self.network.trainable_variables
         self.optimizer.apply(pooled(tape.gradient(loss, variables)), variables)
         self.loss_mean.update_state(loss)

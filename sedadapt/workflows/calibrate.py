@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sedadapt.errors import InputError
+from sedadapt.events import runs
 from sedadapt.progress import Progress, no_progress
 from sedadapt.runtime.loop import stream_scores
 from sedadapt.workflows.inputs import Data, Model, engine_of, unlabelled
@@ -150,5 +151,4 @@ def _alarms(scores: np.ndarray, candidates: np.ndarray, most_frames: int) -> np.
 
 def _peaks(scores: np.ndarray, threshold: float) -> list[int]:
     """The highest frame of each event."""
-    edges = np.flatnonzero(np.diff(scores > np.float32(threshold), prepend=False, append=False))
-    return [int(first + scores[first:end].argmax()) for first, end in edges.reshape(-1, 2)]
+    return [int(first + scores[first:end].argmax()) for first, end in runs(scores > np.float32(threshold))]
