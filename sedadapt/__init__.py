@@ -61,7 +61,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if "keras" in sys.modules:  # So that keras.models.load_model knows our layers.
-    import_module("sedadapt.models.detector")
+    import_module("sedadapt.models.store")
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,7 @@ import keras
 
 from sedadapt.errors import InputError
 from sedadapt.formats.model_folder import NETWORKS_FILE, SETTINGS_FILE, require_model_folder
+from sedadapt.models import classes  # noqa: F401 (a folder may name its layer)
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import FrontEnd
 from sedadapt.outputs import require_new

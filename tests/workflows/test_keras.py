@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sedadapt
+from sedadapt.models.classes import with_classes
 from sedadapt.training.loop import keras
 
 
@@ -49,3 +50,12 @@ def test_callbacks_and_logs_follow_training(tone_data, small_architecture, tmp_p
     assert list((tmp_path / "logs" / "training").iterdir())
     code = "import keras, sedadapt, sys; print(keras.models.load_model(sys.argv[1]).name)"
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "2.keras"], text=True) == "detector\n"
+
+
+def test_a_new_process_opens_a_detector_whose_classes_were_changed(tone_detector, tmp_path):
+    sedadapt.save_detector(with_classes(tone_detector, {"any": tone_detector.classes}), tmp_path)
+    code = (
+        "import keras, sedadapt, sys; keras.models.load_model(sys.argv[1] + '/detector.keras');"
+        "print(*sedadapt.load_detector(sys.argv[1]).classes)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True) == "any\n"
