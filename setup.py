@@ -34,6 +34,7 @@ TO_TRAIN = [
     "scipy>=1.13",
     "tensorflow>=2.21,<2.23",
     "tensorflow-datasets>=4.9.10",
+    "threadpoolctl>=3.5",
 ]
 
 setup(

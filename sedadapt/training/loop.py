@@ -6,6 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Self
 import keras
 import numpy as np
 import tensorflow as tf
+from threadpoolctl import threadpool_limits
 
 from sedadapt.errors import InputError
 from sedadapt.outputs import new_file
@@ -77,6 +79,11 @@ def require_steps(steps: int | None) -> None:
         raise InputError(f"expected from 1 to 100,000,000 training steps, got {steps}")
 
 
+def one_blas_thread() -> AbstractContextManager:
+    """For NumPy's products between TensorFlow's. Its other threads would spin after each, on TensorFlow's cores."""
+    return threadpool_limits(1, "blas")
+
+
 def fit_rounds(
     trainer: keras.Model,
     batches: Callable[[int], Batches],
@@ -112,7 +119,7 @@ def fit_rounds(
     sizes = {"epochs": len(edges) - 1, "steps": int(np.diff(edges).max())}
     callbacks = keras.callbacks.CallbackList([*added, *job.callbacks], model=trainer, verbose=0, **sizes)
     callbacks.on_train_begin()
-    with fitting(trainer) as fit:
+    with fitting(trainer) as fit, one_blas_thread():
         while not finished:
             first, last = edges[(number := len(curve)) : number + 2]
             callbacks.on_epoch_begin(number)

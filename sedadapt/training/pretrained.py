@@ -12,7 +12,7 @@ from sedadapt.models.decision import Decision
 from sedadapt.models.detector import Detector
 from sedadapt.training.discriminant import Discriminant, Moments, discriminant, likenesses
 from sedadapt.training.features import LabelledFeatures
-from sedadapt.training.loop import Job
+from sedadapt.training.loop import Job, one_blas_thread
 from sedadapt.training.pasting import Site, Sounds, flattening, limited
 from sedadapt.training.scoring import summarised
 
@@ -108,9 +108,10 @@ def _discriminant(detector: Detector, lesson: Lesson, job: Job) -> tuple[Discrim
     def embedded(make: Callable[[int], np.ndarray], count: int) -> np.ndarray:
         nonlocal done
         parts = []
-        for first in range(0, count, _BATCH):
-            parts.append(backbone.embedded(make(size := min(_BATCH, count - first))))
-            job.progress(job.task, done := done + size, total)
+        with one_blas_thread():
+            for first in range(0, count, _BATCH):
+                parts.append(backbone.embedded(make(size := min(_BATCH, count - first))))
+                job.progress(job.task, done := done + size, total)
         return np.concatenate(parts)
 
     def raised(features: np.ndarray) -> np.ndarray:
