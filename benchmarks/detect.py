@@ -8,7 +8,7 @@ runs, and `--prepare` only makes it. Each file is read once before it is timed. 
 thresholds near the top of its scores; the table says how many events it found.
 
 Times are wall-clock, on all cores. `detect` and decoding alone (`decoding.py FOLDER`) are each timed once, as commands,
-start-up included. The papers' pipeline is librosa features, the `acrnn` network and Keras's `predict`. It gets the
+start-up included. The papers' pipeline is librosa features, `acrnn` in stock layers and Keras's `predict`. It gets the
 better of two runs, its best batch size, no start-up, and a thread for each core to compute files' features in. It holds
 a whole recording in memory, so it gets `--baseline-hours` of audio, and its time is scaled up. Needs the `test` extra.
 """
@@ -92,12 +92,14 @@ def timed(work):
 class Baseline:
     def __init__(self):
         import keras
+        from steps import stock
 
         from sedadapt.models.architectures import ACRNN
         from sedadapt.models.detector import Detector
 
         detector, features = Detector.build(ACRNN, ("a", "b", "c")), keras.Input((SEQUENCE, 40))
-        self.model = keras.Model(features, keras.ops.sigmoid(detector.classifier(detector.mapping(features))))
+        logits = stock(detector.classifier)(stock(detector.mapping)(features))
+        self.model = keras.Model(features, keras.ops.sigmoid(logits))
         self.batch_size = min((8, 32, 128), key=self._predicting_seconds)
 
     def _predicting_seconds(self, batch_size):

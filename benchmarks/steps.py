@@ -25,6 +25,8 @@ def stock(model):
             return layers.Bidirectional(twin(layer.forward_layer), merge_mode=layer.merge_mode)
         if isinstance(layer, layers.GRU):
             return layers.GRU(layer.units, return_sequences=layer.return_sequences)
+        if isinstance(layer, layers.BatchNormalization):
+            return layers.BatchNormalization(momentum=layer.momentum)
         if hasattr(layer, "convolution"):
             parts = [twin(layer.convolution), twin(layer.norm), layers.ReLU(), layers.MaxPooling2D((1, layer.pool))]
             return keras.Sequential([*parts, layers.Dropout(layer.rate)])

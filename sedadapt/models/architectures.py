@@ -10,6 +10,7 @@ from sedadapt.errors import InputError
 from sedadapt.models.backbone import Backbone, linear_classifier
 from sedadapt.models.crnn import CompiledGRU, ConvBlock
 from sedadapt.models.frontend import FrontEnd
+from sedadapt.models.normalisation import FusedNorm
 from sedadapt.models.streaming import Past
 from sedadapt.models.yamnet import NAME as YAMNET
 from sedadapt.models.yamnet import yamnet
@@ -47,7 +48,7 @@ class Architecture:
 
 
 def _normalised(x: keras.KerasTensor) -> keras.KerasTensor:
-    return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
+    return layers.ReLU()(FusedNorm()(x))
 
 
 def _flattened(x: keras.KerasTensor) -> keras.KerasTensor:

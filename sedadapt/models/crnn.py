@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 from keras import layers
 
+from sedadapt.models.normalisation import FusedNorm
 from sedadapt.models.winograd import TILE, convolved
 
 
@@ -28,7 +29,7 @@ class ConvBlock(keras.layers.Layer):
         super().__init__(**kwargs)
         self.filters, self.size, self.pool, self.rate = filters, size, pool, rate
         self.convolution = layers.Conv2D(filters, size, padding="same", use_bias=False)
-        self.norm = layers.BatchNormalization(momentum=0.95)
+        self.norm = FusedNorm()
         self.seeds = keras.random.SeedGenerator()
 
     def build(self, shape: tuple) -> None:
@@ -36,11 +37,12 @@ class ConvBlock(keras.layers.Layer):
         self.norm.build((*shape[:3], self.filters))
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
-        quick = training and self.norm.trainable and not self.norm.synchronized and _on_cpu()
+        quick = self.norm.learns_alone(training) and _on_cpu()
         if quick and images.shape[3] == 1:
             pooled = self._from_patches(images)
         elif quick and images.shape[2] <= TILE:
-            pooled = self._from_tiles(images)
+            outputs = convolved(images, tf.convert_to_tensor(self.convolution.kernel))
+            pooled = self._pooled(self.norm(outputs, training=True))
         else:
             pooled = self._pooled(self.norm(self.convolution(images), training=training))
         return self._dropped(tf.nn.relu(pooled)) if training else tf.nn.relu(pooled)
@@ -52,21 +54,10 @@ class ConvBlock(keras.layers.Layer):
         centred = rows - (mean := tf.reduce_mean(rows, 0, keepdims=True))
         covariance = tf.matmul(centred, centred, transpose_a=True) / tf.cast(tf.shape(rows)[0], rows.dtype)
         variance = tf.reduce_sum(covariance @ kernel * kernel, 0)
-        self._note((mean @ kernel)[0], variance)
+        self.norm.note((mean @ kernel)[0], variance)
         scaled = centred @ (kernel * self.norm.gamma * tf.math.rsqrt(variance + self.norm.epsilon))
         scaled = tf.reshape(scaled, (*tf.unstack(tf.shape(images)[:3]), self.filters))
         return tf.nn.bias_add(self._pooled(scaled), self.norm.beta)
-
-    def _from_tiles(self, images: tf.Tensor) -> tf.Tensor:
-        outputs = convolved(images, tf.convert_to_tensor(self.convolution.kernel))
-        scale, offset = tf.convert_to_tensor(self.norm.gamma), tf.convert_to_tensor(self.norm.beta)
-        outputs, mean, unbiased = tf.compat.v1.nn.fused_batch_norm(outputs, scale, offset, epsilon=self.norm.epsilon)
-        self._note(mean, unbiased * (1 - self.filters / tf.cast(tf.size(outputs), outputs.dtype)))
-        return self._pooled(outputs)
-
-    def _note(self, mean: tf.Tensor, variance: tf.Tensor) -> None:
-        for moving, value in ((self.norm.moving_mean, mean), (self.norm.moving_variance, variance)):
-            moving.assign(self.norm.momentum * moving + (1 - self.norm.momentum) * value)
 
     def _pooled(self, images: tf.Tensor) -> tf.Tensor:
         return tf.nn.max_pool2d(images, (1, self.pool), (1, self.pool), "VALID")

@@ -13,5 +13,5 @@ def test_a_model_folder_has_no_argument_that_colabs_keras_refuses(tmp_path, name
     with zipfile.ZipFile(tmp_path / "detector.keras") as archive:
         config = archive.read("config.json").decode()
     assert "GlorotUniform" in config
-    assert "BatchNormalization" in config or name != "compact"  # The papers' blocks build their own.
+    assert "FusedNorm" in config or name != "compact"  # The papers' blocks build their own.
     assert not [word for word in ("renorm", "input_axes", "output_axes") if word in config]
