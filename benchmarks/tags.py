@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import sedadapt
-from sedadapt.data.memory import excerpt
+from sedadapt.data.spans import excerpt
 from sedadapt.data.splitting import events_between
 from sedadapt.events import Mark
 from sedadapt.toolkit import LabelledDomain, labelled, segment_scores

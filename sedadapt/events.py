@@ -1,8 +1,9 @@
 """Events, and the one conversion between seconds, samples and frames."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,6 +64,11 @@ Marks = dict[str, list[Mark]]
 def runs(on: np.ndarray) -> np.ndarray:
     """``[runs, 2]``: where each run of true values starts and ends."""
     return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
+
+
+def equal_parts(first: int, end: int, most: int) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends, of the fewest equal parts of a span that are no longer than ``most``."""
+    return pairwise(np.linspace(first, end, 1 - (first - end) // most, dtype=int).tolist())
 
 
 @dataclass(frozen=True)

@@ -48,13 +48,13 @@ class Channel:
     Attributes:
         origins: The source band that feeds each band: itself, or the nearest good one where the source is deaf.
         boost: Undoes what the source's device took away.
-        cut: Applies what the target's device takes away.
+        loss: Applies what the target's device takes away.
         gain: Applies the target's level.
     """
 
     origins: np.ndarray
     boost: np.ndarray
-    cut: np.ndarray
+    loss: np.ndarray
     gain: float
 
     @classmethod
@@ -71,8 +71,8 @@ class Channel:
         # Where the target is only background, its ratio is just an upper bound.
         bounded = np.minimum(colour, np.interp(bands, bands[telling], colour[telling]))
         colour = gaussian_filter1d(np.minimum(np.where(theirs > their_floor, colour, bounded), MOST_BOOST_DB), 1)
-        boost, cut = 10 ** (np.array([np.maximum(colour, 0), np.minimum(colour, 0)], np.float32) / 10)
-        return cls(origins, boost, cut, float(10 ** (level / 10)))
+        boost, loss = 10 ** (np.array([np.maximum(colour, 0), np.minimum(colour, 0)], np.float32) / 10)
+        return cls(origins, boost, loss, float(10 ** (level / 10)))
 
     def isolated(self, source: LabelledFeatures) -> LabelledFeatures:
         """Source features without their device's colour, and without the spectrum that they have between events."""
@@ -86,7 +86,7 @@ class Channel:
 
     def events(self, isolated: LabelledFeatures, rng: Generator, examples: int, frames: int, by: Variation) -> Batch:
         """Varied examples of isolated features, as the target's device would hear them."""
-        return varied(isolated, rng, examples, frames, by).scaled(self.gain * self.cut)
+        return varied(isolated, rng, examples, frames, by).scaled(self.gain * self.loss)
 
 
 def quiet_stretches(features: Features) -> Features:

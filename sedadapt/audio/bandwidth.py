@@ -28,15 +28,13 @@ def watch_bandwidth(
     share = stored_rate / sample_rate
     if share > _ENOUGH_SHARE and len(start) >= _FRAMES * len(_WINDOW):
         share = _filled_share(start)
-    note_bandwidth(source, share, sample_rate)
-    yield from blocks
-
-
-def note_bandwidth(source: Path | str, share: float, sample_rate: int) -> None:
-    """Say so if audio has too small a share of the band of a detector at ``sample_rate``."""
     if share <= _ENOUGH_SHARE:
-        text = "holds nothing above about %.3g kHz, and the detector listens up to %.3g kHz; it may miss events"
+        text = (
+            "holds nothing above about %.3g kHz, and the detector listens up to %.3g kHz; "
+            "unless it was adapted to such audio, it may miss events"
+        )
         notice(source, text, share * sample_rate / 2000, sample_rate / 2000)
+    yield from blocks
 
 
 def _filled_share(samples: np.ndarray) -> float:

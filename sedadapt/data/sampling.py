@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 
 from sedadapt.data.domain import Domain
-from sedadapt.data.memory import read_spans
+from sedadapt.data.spans import read_spans, whole_spans
 
 _MOST_PLACES = 48
 """In one recording, excerpts come in at most so many runs: each seek in an MP3 scans the file from its start."""
@@ -43,6 +41,5 @@ def excerpts(domain: Domain, *, count: int, seconds: float, sample_rate: int | N
         into_run = np.arange(share) % -(-share // _MOST_PLACES)
         places = ((np.arange(share) - into_run + 0.5) * available[index] // share).astype(int)
         starts = ((places + into_run) * length).tolist()
-        parts = read_spans(recording, rate, [(start, start + length) for start in starts])
-        for number, blocks in groupby(parts, itemgetter(0)):
-            yield Excerpt(recording.name, starts[number] / rate, np.concatenate([block for _, block in blocks]), rate)
+        for number, samples in whole_spans(read_spans(recording, rate, [(start, start + length) for start in starts])):
+            yield Excerpt(recording.name, starts[number] / rate, samples, rate)

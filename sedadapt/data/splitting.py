@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from sedadapt.data.domain import LabelledDomain, Recording
-from sedadapt.data.memory import excerpt
+from sedadapt.data.spans import excerpt
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Mark
 

@@ -21,7 +21,7 @@ _EXCERPTS, _EXCERPT_SECONDS, _FRAME_SECONDS = 240, 5, 0.1
 _LOUD, _QUIET = 0.99, 0.1
 
 
-def decibels(power: np.ndarray) -> np.ndarray:
+def in_decibels(power: np.ndarray) -> np.ndarray:
     """Power in dB, where a full-scale square wave has 0 and nothing has less than ``SILENCE_DB``."""
     return 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10), dtype=np.float64))
 
@@ -74,20 +74,20 @@ class Profile:
     @cached_property
     def loud_db(self) -> np.ndarray:
         """What each band exceeds 1% of the time."""
-        return decibels(np.quantile(self.power, _LOUD, 0))
+        return in_decibels(np.quantile(self.power, _LOUD, 0))
 
     @cached_property
     def floor_db(self) -> np.ndarray:
         """What each band exceeds 90% of the time."""
-        return decibels(np.quantile(self.power, _QUIET, 0))
+        return in_decibels(np.quantile(self.power, _QUIET, 0))
 
     @property
     def silent(self) -> bool:
-        return bool(decibels(self.power.max()) <= SILENCE_DB)
+        return bool(in_decibels(self.power.max()) <= SILENCE_DB)
 
     def level_db(self, bands: np.ndarray) -> float:
         """What some bands together exceed 1% of the time."""
-        return float(decibels(np.quantile(self.power[:, bands].sum(1), _LOUD)))
+        return float(in_decibels(np.quantile(self.power[:, bands].sum(1), _LOUD)))
 
 
 def _clipped_samples(samples: np.ndarray) -> int:

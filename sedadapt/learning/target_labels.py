@@ -5,7 +5,7 @@ from functools import partial
 
 from sedadapt.adaptation.problem import Method, Problem
 from sedadapt.learning.answers import Answers, margins_of
-from sedadapt.learning.teaching import Trial, taught
+from sedadapt.learning.teaching import HeldOut, taught
 from sedadapt.models.detector import Detector
 from sedadapt.training.loop import Job
 from sedadapt.training.scoring import logits_of
@@ -32,5 +32,5 @@ def adapted_with_labels(method: Method, detector: Detector, problem: Problem, jo
 
 def _preference(answers: Answers, new: Detector, old: Detector) -> int:
     """1 if ``new`` is nearer to the answers than ``old``, -1 if further, and 0 if that is within a standard error."""
-    was, now = (Trial.of(each, answers, margins_of(each, logits_of(each, answers.features))) for each in (old, new))
+    was, now = (HeldOut.of(each, answers, margins_of(each, logits_of(each, answers.features))) for each in (old, new))
     return ((lead := now.lead_over(was)) > 1) - (lead < -1)

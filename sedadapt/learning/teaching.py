@@ -19,7 +19,7 @@ _SUREST = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HeldOut:
     """A detector on answers that it was not taught.
 
     Attributes:
@@ -61,14 +61,14 @@ def taught(detector: Detector, answers: Answers, problem: Problem | None, job: J
         pupil, held_out = retrained(detector, answers, logits := logits_of(detector, answers.features), problem, job)
     old, new = margins_of(detector, logits), margins_of(detector, held_out)
     start = 0 if detector.pretrained else keeping_recall(answers, old, new)  # Training on noes lowers every score.
-    plain, learnt = Trial.of(detector, answers, old), Trial.of(pupil, answers, new, start)
+    plain, learnt = HeldOut.of(detector, answers, old), HeldOut.of(pupil, answers, new, start)
     retaught = learnt.lead_over(plain) > -1  # Each held-out score comes from only a part of the answers.
-    result, trial = (pupil, learnt) if retaught else (detector.copy(), plain)
+    result, judged = (pupil, learnt) if retaught else (detector.copy(), plain)
     before = detector.thresholds
-    moved = expit(logit(before) + trial.shifts).clip(_SUREST, 1 - _SUREST)
-    result.decision.thresholds.assign(np.where(trial.shifts, moved, before))
+    moved = expit(logit(before) + judged.shifts).clip(_SUREST, 1 - _SUREST)
+    result.decision.thresholds.assign(np.where(judged.shifts, moved, before))
     thresholds = np.stack([before, result.thresholds], 1).tolist()
-    rows = zip(detector.classes, answers.stretches, answers.peaks(old), trial.peaks, thresholds, strict=True)
+    rows = zip(detector.classes, answers.stretches, answers.peaks(old), judged.peaks, thresholds, strict=True)
     classes = {name: _counts(each.heard, was, now) | {"thresholds": bars} for name, each, was, now, bars in rows}
     return result.noting(answers={"network_changed": retaught, "classes": classes})
 

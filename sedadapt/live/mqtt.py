@@ -35,7 +35,7 @@ class Broker:
         try:
             from paho.mqtt import client, enums
         except ImportError:
-            raise InputError("--mqtt needs paho-mqtt: pip install 'sedadapt[mqtt]'") from None
+            raise InputError("--mqtt needs paho-mqtt: pip install paho-mqtt") from None
         scheme, self._host, self._port = _parsed(address)
         self._name, self._will, self._owned = f"the MQTT broker at {self._host}:{self._port}", will, owned
         self._latest: dict[str, str] = {}

@@ -3,15 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, groupby, pairwise, zip_longest
-from operator import itemgetter
+from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from sedadapt.audio import find_audio, probe, stream_audio
 from sedadapt.data.domain import Recording
-from sedadapt.data.memory import Spool, cut
+from sedadapt.data.memory import Spool
+from sedadapt.data.spans import whole_spans, within_spans
 from sedadapt.errors import InputError
 from sedadapt.mixing.mixer import Recipe, seeded
 
@@ -69,8 +69,7 @@ def split_backgrounds(
     splits: dict[str, list[Recording]] = {split: [] for split in shares}
     for index, stretches in chosen.items():
         stretches.sort()
-        for at, parts in groupby(_read(places[index], [stretch[:2] for stretch in stretches], rate), itemgetter(0)):
-            samples = np.concatenate([part for _, part in parts])
+        for at, samples in whole_spans(_read(places[index], [stretch[:2] for stretch in stretches], rate)):
             heard = heard or bool(np.ptp(samples))
             splits[stretches[at][2]].append(spool.recording(str(places[index][0][0]), samples, rate))
     if not all(splits.values()):
@@ -93,12 +92,12 @@ def _places(paths: Sequence[Path]) -> list[Place]:
 
 
 def _read(place: Place, stretches: list[tuple[float, float]], rate: int) -> Iterator[tuple[int, np.ndarray]]:
-    """:func:`cut` across a place's files, with stretches in seconds."""
+    """:func:`within_spans` across a place's files, with stretches in seconds."""
     offset = 0.0
     for path, seconds in place:
         inside = [at for at, (start, end) in enumerate(stretches) if start < offset + seconds and end > offset]
         spans = [
             (round((stretches[at][0] - offset) * rate), round((stretches[at][1] - offset) * rate)) for at in inside
         ]
-        yield from ((inside[index], part) for index, part in cut(stream_audio(path, rate), spans))
+        yield from ((inside[index], part) for index, part in within_spans(stream_audio(path, rate), spans))
         offset += seconds

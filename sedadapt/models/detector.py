@@ -1,5 +1,6 @@
 """The detector: front end, mapping, classifier and decision, on a whole clip or chunk by chunk."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -94,7 +95,9 @@ class Detector:
 
     def noting(self, **entries: Any) -> Self:
         """The same networks, with more in ``history``."""
-        return replace(self, history=self.history | entries)
+        noted = copy.copy(self)  # With what has been traced.
+        object.__setattr__(noted, "history", self.history | entries)
+        return noted
 
     def with_curve(self, name: str, curve: list[dict[str, float]]) -> Self:
         """The same networks, with one more training curve in ``history``."""

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.errors import InputError
-from sedadapt.models.spectrum import band_power
+from sedadapt.models.spectrum import mel_power_of
 from sedadapt.models.streaming import with_past
 
 POWER_FLOOR = 1e-10
@@ -100,7 +100,7 @@ class MelPower(keras.layers.Layer):
         frames = tf.signal.frame(tf.reshape(waveform, [-1]), front.window_samples, front.hop_samples)
         frames *= _WINDOWS[front.window](front.window_samples)
         frames = tf.pad(frames, [(0, 0), (0, front.fft_samples - front.window_samples)])
-        return band_power(frames, self._bank)[None]
+        return mel_power_of(frames, self._bank)[None]
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return (shape[0], None, self.front_end.bands)

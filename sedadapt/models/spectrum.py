@@ -10,7 +10,7 @@ import tensorflow as tf
 _BAND_GROUPS = 3
 
 
-def band_power(frames: tf.Tensor, bank: np.ndarray) -> tf.Tensor:
+def mel_power_of(frames: tf.Tensor, bank: np.ndarray) -> tf.Tensor:
     """``abs(rfft(frames)) ** 2 @ bank``, for frames ``[count, size]`` with a power of two as their size.
 
     Bin ``low + rows * high`` is a transform down each column of a frame, a turn, and a transform across the columns.

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sedadapt.diagnosis.profile import band_power, decibels
+from sedadapt.diagnosis.profile import band_power, in_decibels
 
 COLOUR_MAP = "magma"
 
@@ -37,7 +37,7 @@ class Spectrogram:
                 highest = np.maximum.reduceat(band_power(frames, sample_rate, edges), firsts)
                 peaks[columns] = np.maximum(peaks[columns], highest)
                 pending, done = pending[len(frames) * hop :], done + len(frames)
-        db = decibels(peaks.T[::-1])
+        db = in_decibels(peaks.T[::-1])
         top = max(db.max(), -100)
         bottom = np.clip(np.quantile(db, 0.2), top - _RANGE_DB, top - _RANGE_DB / 2)
         return cls(np.clip((db - bottom) / (top - bottom), 0, 1), edges)

@@ -1,8 +1,6 @@
 """Clips to label in full in Audacity, each with the detector's guesses."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +8,7 @@ from scipy.special import expit, logit
 
 from sedadapt.audio import write_wav
 from sedadapt.data.domain import Recording
-from sedadapt.data.memory import read_spans
+from sedadapt.data.spans import read_spans, whole_spans
 from sedadapt.data.splitting import events_between
 from sedadapt.errors import InputError
 from sedadapt.events import Event, Labels
@@ -100,5 +98,5 @@ def _named(rank: int, recording: str, start_seconds: float, end_seconds: float, 
 def _write_audio(clips: list[Clip], recording: Recording, folder: Path) -> None:
     clips, rate = sorted(clips, key=lambda clip: clip.start_seconds), recording.sample_rate
     spans = [(round(clip.start_seconds * rate), round(clip.end_seconds * rate)) for clip in clips]
-    for index, blocks in groupby(read_spans(recording, rate, spans), itemgetter(0)):
-        write_wav(folder / clips[index].file, np.concatenate([block for _, block in blocks]), rate)
+    for index, samples in whole_spans(read_spans(recording, rate, spans)):
+        write_wav(folder / clips[index].file, samples, rate)

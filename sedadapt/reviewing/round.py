@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sedadapt.audio import chosen_channel, using_channel
-from sedadapt.data.memory import excerpt
+from sedadapt.data.spans import excerpt
 from sedadapt.errors import InputError
 from sedadapt.progress import Progress, no_progress
 from sedadapt.reviewing.answers import Answer, Pick, Question, Verdict, load_answers, save_answer, save_undo

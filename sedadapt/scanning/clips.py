@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from sedadapt.data.domain import Recording
-from sedadapt.data.memory import read_spans
+from sedadapt.data.spans import read_spans
 from sedadapt.events import Labels
 from sedadapt.formats.clips import BEFORE_SECONDS, LONGEST_SECONDS, save_clip
 from sedadapt.formats.names import files_for
 from sedadapt.progress import Progress
-from sedadapt.scanning.workers import Source, recording_of
+from sedadapt.scanning.workers import Source, as_recording
 
 AFTER_SECONDS = 1
 
@@ -23,7 +23,7 @@ def save_clips(folder: Path, sources: Mapping[str, Source], labels: Labels, prog
     busy = {name: events for name, events in labels.items() if events}
     for done, (name, events) in enumerate(busy.items()):
         progress("Saving clips", done, len(busy))
-        recording = recording_of(name, sources[name])
+        recording = as_recording(name, sources[name])
         rate, stem = recording.sample_rate, "_".join(stems[name].parts)
         starts = [max(0, event.onset_seconds - BEFORE_SECONDS) for event in events]
         spans = [

@@ -14,7 +14,7 @@ from sedadapt.scanning.workers import Outcome, Task
 _PUBLISHING = "publishing.json"
 
 
-class Journal:
+class FinishedScans:
     """``done`` holds the outcomes whose audio has not changed since, and whose scores are still there."""
 
     def __init__(self, path: Path, tasks: Sequence[Task]) -> None:

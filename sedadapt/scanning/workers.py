@@ -102,18 +102,18 @@ def run_task(
         return Outcome(task.name, error=str(error))
 
 
-def recording_of(name: str, source: Source) -> Recording:
+def as_recording(name: str, source: Source) -> Recording:
     return file_recording(source, name) if isinstance(source, Path) else source
 
 
 def opened(name: str, source: Source, sample_rate: int) -> tuple[Recording, Iterator[np.ndarray]]:
     """A source's recording, and its audio, which raises ``InputError`` if it is empty or not finite."""
-    recording = recording_of(name, source)
+    recording = as_recording(name, source)
     return recording, _checked(recording.blocks(sample_rate), name, source)
 
 
-def _place(name: str, source: Source) -> Path | str:
-    return source if isinstance(source, Path) else name
+def _place(name: str, source: Source) -> Path:
+    return source if isinstance(source, Path) else Path(name)
 
 
 def _checked(blocks: Iterator[np.ndarray], name: str, source: Source) -> Iterator[np.ndarray]:

@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice, pairwise
+from itertools import islice, pairwise, starmap
 from typing import Self
 
 import numpy as np
 import psutil
 import tensorflow as tf
 
-from sedadapt.audio.bandwidth import note_bandwidth
 from sedadapt.data.domain import Domain, LabelledDomain, Recording
 from sedadapt.data.memory import memory_recording
 from sedadapt.data.sampling import excerpts
 from sedadapt.errors import InputError
-from sedadapt.events import Timing
+from sedadapt.events import Timing, equal_parts
 from sedadapt.models.detector import Detector
 from sedadapt.models.frontend import POWER_FLOOR, FrontEnd, MelPower
 from sedadapt.progress import Progress, no_progress
@@ -64,9 +63,7 @@ class Features:
         """The frames of each recording, in equal parts of up to a length."""
         most = self.timing.frames_in(most_seconds)
         for first, end in pairwise(self.edges):
-            yield from (
-                slice(*each) for each in pairwise(np.linspace(first, end, 1 - (first - end) // most, dtype=int))
-            )
+            yield from starmap(slice, equal_parts(first, end, most))
 
     def labelled(self, active: np.ndarray) -> "LabelledFeatures":
         return LabelledFeatures(self.power, self.edges, self.timing, active.astype(np.float16))
@@ -103,8 +100,6 @@ def unlabelled_features(
 ) -> Features:
     """The features of a domain. Past ``most_seconds``, they are of excerpts spread over all of the audio."""
     rate = detector.front_end.sample_rate
-    if stored_rates := [recording.sample_rate for recording in domain.recordings]:
-        note_bandwidth(domain.name, max(stored_rates) / rate, rate)
     if domain.duration_seconds <= most_seconds:
         return _computed(domain.name, domain.recordings, len(domain.recordings), detector, progress)
     count = int(most_seconds / EXCERPT_SECONDS)

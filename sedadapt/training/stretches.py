@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from sedadapt.events import runs
+from sedadapt.events import equal_parts, runs
 from sedadapt.training.features import TAGGED, LabelledFeatures
 from sedadapt.training.scoring import THRESHOLDS, by_class, on_and_off
 
@@ -36,8 +36,7 @@ class Stretches:
             for start, stop in runs(off):
                 margin = min(collar, (stop - start) // 3)
                 start, stop = start + margin * on[:start][-1:].any(), stop - margin * on[stop:][:1].any()
-                cuts = first + np.linspace(start, stop, 1 - (start - stop) // longest, dtype=int)
-                found += [(*span, 0) for span in pairwise(cuts)]
+                found += [(*span, 0) for span in equal_parts(first + start, first + stop, longest)]
         table = np.array(found, int).reshape(-1, 3)
         return cls(table[:, :2], table[:, 2] > 0)
 

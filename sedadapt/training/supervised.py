@@ -121,13 +121,13 @@ def _example_frames(detector: Detector, source: LabelledFeatures) -> int:
 def _by_class(detector: Detector, source: LabelledFeatures, validation: LabelledFeatures) -> dict[str, dict[str, Any]]:
     """Each class's minutes of events in training and its validation F1, with a warning for any that was not learnt."""
     scores, figures = scores_of(detector, validation), {}
-    by_frames, by_events = (f1(scores, validation.active, detector.thresholds[None])[0] for f1 in (frame_f1, event_f1))
-    by_clips, tagged = clip_f1(scores, validation, detector.thresholds[None])[0], only_tagged(validation)
     # A pretrained network's thresholds are set for rare events, so what it has learnt shows only at the best ones.
-    learnt = frame_f1(scores, validation.active, np.geomspace(0.01, 0.9)).max(0) if detector.pretrained else by_frames
+    thresholds = np.geomspace(0.01, 0.9) if detector.pretrained else detector.thresholds[None]
+    by_frames, by_events = (f1(scores, validation.active, thresholds).max(0) for f1 in (frame_f1, event_f1))
+    by_clips, tagged = clip_f1(scores, validation, thresholds).max(0), only_tagged(validation)
     for column, name in enumerate(detector.classes):
         share = (validation.active[:, column] > 0.5).mean()
-        f1 = learnt[column] if detector.pretrained else min(by_frames[column], by_events[column])
+        f1 = by_frames[column] if detector.pretrained else min(by_frames[column], by_events[column])
         figures[name] = {
             "minutes": detector.timing.seconds(int((np.abs(source.active[:, column]) > 0.5).sum())) / 60,
             "validation_f1": float(by_frames[column]) if share else None,
@@ -139,6 +139,6 @@ def _by_class(detector: Detector, source: LabelledFeatures, validation: Labelled
             del figures[name]
         elif not share and not tagged[column]:
             log.warning("%s has no events in the validation audio, so its threshold is untested", name)
-        elif f1 < 0.3 or learnt[column] < min(0.9, 2 * share / (1 + share)):
+        elif f1 < 0.3 or by_frames[column] < min(0.9, 2 * share / (1 + share)):
             log.warning("%s scores only %.2f on the source: check its labels, or add examples or steps", name, f1)
     return figures

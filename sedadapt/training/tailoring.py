@@ -9,7 +9,7 @@ import numpy as np
 from scipy.signal import welch
 
 from sedadapt.data.domain import LabelledDomain, Recording
-from sedadapt.data.memory import read_spans
+from sedadapt.data.spans import read_spans, whole_spans
 from sedadapt.models.architectures import COMPACT, Architecture, architecture
 
 SAMPLE_RATES = (2000, 4000, 8000, 16000, 24000, 32000, 48000, 96000, 192000, 256000, 384000, 512000, 768000)
@@ -134,8 +134,8 @@ def _frequencies(spans: dict[Recording, np.ndarray], rate: int) -> list[np.ndarr
             onset, length = own[index, 0], min(own[index, 1] - own[index, 0], _SAMPLED_SECONDS * rate)
             start = max(onset - length, own[:index, 1].max(initial=0))
             pairs += [(start, onset), (onset, onset + length)] if start <= onset else []
-        parts = groupby(read_spans(recording, rate, pairs), itemgetter(0))
-        power = {number: _spectrum(np.concatenate([part for _, part in blocks]), size) for number, blocks in parts}
+        parts = whole_spans(read_spans(recording, rate, pairs))
+        power = {number: _spectrum(samples, size) for number, samples in parts}
         # Twice the background is taken off, so that its flicker is not taken for the event.
         added = (np.maximum(power[number] - 2 * power.get(number - 1, 0), 0) for number in power if number % 2)
         spectra += [each / each.sum() for each in added if each.any()]

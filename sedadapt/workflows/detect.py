@@ -15,7 +15,7 @@ from sedadapt.audio import chosen_channel
 from sedadapt.data.domain import Domain, LabelledDomain
 from sedadapt.errors import InputError, OutputError
 from sedadapt.events import Labels
-from sedadapt.formats import AudioFile, FrameScores, require_format, score_files, write_labels
+from sedadapt.formats import AudioFile, FrameScores, format_of, require_format, score_files, write_labels
 from sedadapt.formats.names import listing
 from sedadapt.outputs import STANDARD_OUTPUT, file_or_standard_output, new_file, new_folder, require_new, work_folder
 from sedadapt.progress import Progress, no_progress
@@ -24,9 +24,8 @@ from sedadapt.runtime.loop import stream_scores
 from sedadapt.scanning.clips import save_clips
 from sedadapt.scanning.counts import count_hours, sites_of, write_counts
 from sedadapt.scanning.dates import Clocks, time_in_name
-from sedadapt.scanning.resuming import Journal, clear_if_published, note_publishing
+from sedadapt.scanning.resuming import FinishedScans, clear_if_published, note_publishing
 from sedadapt.scanning.workers import Outcome, Task, opened, run_tasks, stated_start
-from sedadapt.workflows.convert import format_of
 from sedadapt.workflows.inputs import Audio, Data, Model, Source, engine_of, named_sources
 
 log = logging.getLogger(__name__)
@@ -133,8 +132,8 @@ def detect(
         counts_file, activity_file = (path and stack.enter_context(new_file(path)) for path in (counts, activity))
         files = {name: folder / file for name, file in score_files(sources).items()} if folder else {}
         tasks = [Task(name, source, files.get(name)) for name, source in sources.items()]
-        journal = Journal(work / "done.jsonl", tasks) if work else None
-        done = journal.done if journal else {}
+        finished = FinishedScans(work / "done.jsonl", tasks) if work else None
+        done = finished.done if finished else {}
         if done:
             log.info("Resuming: %d of %d recordings are done", len(done), len(tasks))
         if folder:
@@ -149,8 +148,8 @@ def detect(
         for outcome in stack.enter_context(closing(outcomes)):
             if outcome.error is None:
                 done[outcome.name] = outcome
-                if journal:
-                    journal.record(outcome)
+                if finished:
+                    finished.record(outcome)
             elif len(tasks) == 1:
                 raise InputError(outcome.error)
             else:

@@ -85,9 +85,7 @@ def engine_of(model: Model, thresholds: Mapping[str, float] | None = None, *, au
         if exported.is_file() or not Path(model).is_dir():
             return load_lite(exported if exported.is_file() else model).with_thresholds(thresholds)
         require_model_folder(Path(model))
-        from sedadapt.models.store import load_detector
-
-        model = load_detector(model)
+        model = detector_of(model)
     from sedadapt.deploy import export_detector, keras_engine
 
     engine = keras_engine(model).with_thresholds(thresholds)

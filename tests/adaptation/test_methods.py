@@ -64,7 +64,7 @@ def test_a_target_shorter_than_a_frame_is_no_crash(adapt):
 def test_the_channel_recovers_a_filter_though_events_are_rarer():
     rng, response = np.random.default_rng(0), 10 ** np.linspace(-1, -3, 24)
     channel = Channel.between(bursts(rng, 0.5), bursts(rng, 0.05, response))
-    assert np.abs(10 * np.log10(channel.boost * channel.cut * channel.gain / response)).max() < 2
+    assert np.abs(10 * np.log10(channel.boost * channel.loss * channel.gain / response)).max() < 2
 
 
 def test_bands_that_the_source_lacks_are_borrowed_and_not_amplified():

@@ -3,7 +3,7 @@ import pytest
 
 import sedadapt
 from sedadapt.data.domain import LabelledDomain
-from sedadapt.data.memory import excerpt
+from sedadapt.data.spans import excerpt
 from sedadapt.events import Mark, Timing
 from sedadapt.metrics import segment_scores
 from sedadapt.training.features import TAGGED, LabelledFeatures

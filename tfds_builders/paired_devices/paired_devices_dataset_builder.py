@@ -9,7 +9,7 @@ import numpy as np
 
 from sedadapt.data.domain import LabelledDomain, Recording
 from sedadapt.data.folders import labelled_folder, unlabelled_folder
-from sedadapt.data.memory import excerpt
+from sedadapt.data.spans import excerpt
 from sedadapt.data.splitting import SPLIT_SHARES, events_between, marks_between, split_recordings
 from sedadapt.errors import InputError
 from sedadapt.formats.names import Recordings, listing
