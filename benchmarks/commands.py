@@ -1,10 +1,10 @@
-"""Time the commands that do not train, and their Python functions, on a small and a large input.
+"""Time each command, and its Python function, on an input of the usual size and on one of ten times that.
 
-    python benchmarks/commands.py RESULT [COMMAND ...]
+    python benchmarks/commands.py [COMMAND ...]
 
-RESULT is a folder that `sedadapt run` or `sedadapt demo` wrote. Figures are CPU seconds: a command's include start-up,
-and a function's leave out the import of its module. The audio is generated 44.1 kHz WAV, and needs 2 GB of temporary
-space.
+Figures are CPU seconds: a command's include start-up, and a function's leave out the import of its module. The audio is
+synthetic 16 kHz WAV, and needs 2 GB of temporary space. Training gets few steps, as their cost does not depend on the
+amount of audio.
 """
 
 import argparse
@@ -15,114 +15,127 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-import wave
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 from scoring import case
 
 import sedadapt
-from sedadapt.audio import to_pcm16, write_wav
-from sedadapt.data.folders import unlabelled_folder
-from sedadapt.mixing.synthetic import synthetic_domain
+from sedadapt.formats.writing import table_rows
+from sedadapt.toolkit import synthetic_domain, write_wav
 
-RATE = 44_100
-
-
-def write_inputs():
-    """Fill the current folder."""
-    minute = np.concatenate([each.read(RATE) for each in synthetic_domain("site", "test", minutes=1).recordings])
-    for name, minutes in {"minute.wav": 1, "hour.wav": 60}.items():
-        with wave.open(name, "wb") as file:
-            file.setparams((1, 2, RATE, 0, "NONE", ""))
-            for _ in range(minutes):
-                file.writeframesraw(to_pcm16(minute).tobytes())
-    for folder, file, count in (("minutes", "minute.wav", 4320), ("hours", "hour.wav", 2), ("days", "hour.wav", 72)):
-        Path(folder).mkdir()
-        for number in range(count):
-            os.link(file, f"{folder}/{number}.wav")
-    for size, recordings in {"small": 10, "large": 10_000}.items():
-        cases = {f"{seed}.wav": case(10, classes=10, seed=seed) for seed in range(recordings)}
-        for side, name in enumerate(("truth", "found")):
-            sedadapt.write_labels(f"{name}_{size}.tsv", {file: sides[side] for file, sides in cases.items()})
-    rng = np.random.default_rng(0)
-    for size, clips in {"small": 30, "large": 3000}.items():
-        for number in range(clips):
-            (folder := Path(f"clips_{size}/class{number % 3}")).mkdir(parents=True, exist_ok=True)
-            write_wav(folder / f"{number}.wav", rng.normal(0, 0.1, rng.integers(RATE // 2, 2 * RATE)), RATE)
+RATE = 16_000
+SIZES = 1, 10
+TFLITE = "../run/detector.tflite"
+OUT, EVENTS = {"out": "out/result"}, {"out": "out/events.csv"}
+FEW_STEPS = {"target": "site", "steps": 10, "adapt_steps": 32, **OUT}
+SEASON = {"counts": "out/counts.csv", "activity": "out/activity.png", "clips": "out/clips"}
+CASES = [
+    ("run", "`compact`, from 20 min to 30 min", [], {"source": "studio", **FEW_STEPS}),
+    ("run", "`yamnet`, from 30 clips to 30 min", [], {"source": "clips", **FEW_STEPS}),
+    ("run", "`--audioset`, to 30 min", [], {"audioset": "Dog", **FEW_STEPS}),
+    ("detect", "30 min, with counts, activity and clips", [TFLITE, "site"], EVENTS | SEASON),
+    ("calibrate", "30 min", [TFLITE, "site"], {"false_alarms_per_hour": 600}),
+    ("review", "30 min, with `--out`", [TFLITE, "site"], OUT),
+    ("learn", "100 answers, with `compact`", ["answered"], {}),
+    ("evaluate", "10,000 events", ["truth.tsv", "found.tsv"], {}),
+    ("evaluate", "30 min, with `--scores`", ["site", "events.tsv"], {"scores": "scores"}),
+    ("convert", "10,000 events", ["truth.tsv"], EVENTS),
+    ("convert", "The same in `.xlsx`", ["truth.xlsx"], EVENTS),
+    ("diagnose", "20 min and 30 min", ["studio", "site"], {}),
+    ("mix", "30 clips to 30 min", ["clips"], {"backgrounds": "site", "minutes": 15, **OUT}),
+    ("export", "`compact`", ["../run/model"], OUT),
+]
 
 
-def cases(result):
-    """A command, a description, its arguments and its options."""
-    tflite, out = result / "detector.tflite", {"out": "out/result.jsonl"}
-    for size, events in {"small": "100 events in 10 files", "large": "100,000 events in 10,000 files"}.items():
-        yield "evaluate", events, [f"truth_{size}.tsv", f"found_{size}.tsv"], {}
-        yield "convert", events, [f"truth_{size}.tsv"], out
-    out = {"out": "out/result"}
-    yield "diagnose", "1 min on each side", ["minute.wav"] * 2, {}
-    yield "diagnose", "72 h in 4,320 files, and in 72", ["minutes", "days"], {}
-    yield "mix", "30 clips to 2 min", ["clips_small"], {"backgrounds": "minute.wav", "minutes": 1, **out}
-    yield "mix", "3,000 clips to 2 h", ["clips_large"], {"backgrounds": "hours", "minutes": 60, **out}
-    for length, audio in {"1 min": "minute.wav", "2 h": "hours"}.items():
-        yield "review", length, [tflite, audio], out
-        yield "calibrate", length, [tflite, audio], {"false_alarms_per_hour": 600}
-    yield "detect", "1 h, with `--plot`", [tflite, "hour.wav"], {"out": "out/events.tsv", "plot": "out/events.png"}
-    yield "export", "float", [result / "model"], out
-    yield "export", "quantised, checked on 1 min", [result / "model"], {"quantize": True, "check": "minute.wav", **out}
+def write_domain(folder, name, minutes):
+    """Dated files. Ten minutes are repeated at other gains, so that no file is a copy."""
+    folder.mkdir(parents=True)
+    sounds, labels = [(each.read(RATE), events) for each, events in synthetic_domain(name, "train", minutes=10)], {}
+    for number, gain in enumerate(np.linspace(0.5, 1, 4 * minutes)):
+        file = f"{datetime(2026, 4, 1) + number * timedelta(minutes=20):%Y%m%d_%H%M%S}.wav"
+        samples, labels[file] = sounds[number % len(sounds)]
+        write_wav(folder / file, gain * samples, RATE)
+    sedadapt.write_labels(folder / "labels.tsv", labels)
+    return labels
 
 
-def command_seconds(*arguments, **options):
-    words = [f"--{name.replace('_', '-')}" + f"={value}" * (value is not True) for name, value in options.items()]
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def write_inputs(folder, size):
+    write_domain(folder / "studio", "studio", 20 * size)
+    truth = write_domain(folder / "site", "site", 30 * size)
+    recordings = synthetic_domain("studio", "clips", minutes=5 * size)
+    events = [(recording, event) for recording, own in recordings for event in own]
+    for number, (recording, event) in enumerate(events[: 30 * size]):
+        (own := folder / "clips" / event.label).mkdir(parents=True, exist_ok=True)
+        samples = recording.read(RATE)[round(event.onset_seconds * RATE) : round(event.offset_seconds * RATE)]
+        write_wav(own / f"{number}.wav", samples, RATE)
+    cases = {f"{seed}.wav": case(10, classes=10, seed=seed) for seed in range(1000 * size)}
+    for side, name in enumerate(("truth", "found")):
+        sedadapt.write_labels(folder / f"{name}.tsv", {file: sides[side] for file, sides in cases.items()})
+    sheet = (book := openpyxl.Workbook(write_only=True)).create_sheet()
+    for row in table_rows({file: sides[0] for file, sides in cases.items()}):
+        sheet.append(row)
+    book.save(folder / "truth.xlsx")
+    if not (run := folder.with_name("run")).exists():
+        sedadapt.run(source=folder / "studio", target=folder / "site", out=run, steps=200, method="remix(steps=100)")
+    sedadapt.detect(run, folder / "site", out=folder / "events.tsv", scores=folder / "scores")
+    return truth
+
+
+def answer(folder, truth, count):
+    """The labels stand in for a person."""
+    with sedadapt.review_round(shutil.copytree(folder / "../run", folder / "answered"), folder / "site") as review:
+        while (asked := review.question) and len(review.answers) < count:
+            own = (each for each in truth[asked.recording] if each.label == asked.label)
+            heard = any(e.onset_seconds < asked.offset_seconds and asked.onset_seconds < e.offset_seconds for e in own)
+            review.answer("yes" if heard else "no")
+
+
+def seconds(work, *arguments, **options):
+    def used():
+        return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+    before = used()
+    work(*arguments, **options)
+    after = used()
+    shutil.rmtree("out", ignore_errors=True)
+    return after - before
+
+
+def command(*arguments, **options):
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     done = subprocess.run([sys.executable, "-m", "sedadapt", *arguments, *words], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    shutil.rmtree("out", ignore_errors=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def function_seconds(function, *arguments, **options):
-    start = time.process_time()
-    function(*arguments, **options)
-    seconds = time.process_time() - start
-    shutil.rmtree("out", ignore_errors=True)
-    return seconds
-
-
-def report_seconds(result, target):
-    from sedadapt.report.page import Report
-
-    detector = sedadapt.load_detector(result / "model")
-    domains = unlabelled_folder("minute.wav"), unlabelled_folder(target)
-    return function_seconds(lambda: Report.of(detector, detector, *domains).html())
+def row(name, description, figures):
+    cells = ("" if each is None else f"{each:.1f}" for each in figures)
+    print("|", " | ".join([name, description, *cells]), "|", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("result", type=lambda text: Path(text).resolve())
-    parser.add_argument("commands", nargs="*", help="only these; report counts as one")
-    given = parser.parse_args()
+    parser.add_argument("commands", nargs="*", help="only these")
+    wanted = parser.parse_args().commands
     logging.disable(logging.WARNING)
-
-    def wanted(name):
-        return name in given.commands or not given.commands
-
-    def row(name, description, *seconds):
-        figures = ("" if each is None else f"{each:.2f}" for each in seconds)
-        print("|", " | ".join([name, description, *figures]), "|", flush=True)
-
     with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        write_inputs()
-        print("| | Input | Command | Function |\n|---|---|---|---|")
-        row("`--help`", "", command_seconds("--help"), None)
-        for name, description, arguments, options in sorted(cases(given.result), key=lambda each: each[0]):
-            if wanted(name):
-                command = command_seconds(name, *arguments, **options)
-                row(f"`{name}`", description, command, function_seconds(getattr(sedadapt, name), *arguments, **options))
-        for length, target in {"1 min": "minute.wav", "72 h": "days"}.items() if wanted("report") else ():
-            row("The report", f"{length} of target", None, report_seconds(given.result, target))
+        folders = {Path(scratch, str(size)): size for size in SIZES}
+        truths = {folder: write_inputs(folder, size) for folder, size in folders.items()}
+        print("| | Usual input | Command | Ten times | Function | Ten times |\n" + "|---" * 6 + "|")
+        if not wanted or {"review", "learn"} & set(wanted):
+            answering = [seconds(answer, folder, truths[folder], 100 * size) for folder, size in folders.items()]
+            row("`review_round`", "30 min and 100 answers", [None, None, *answering])
+        for name, description, arguments, options in CASES:
+            if name in wanted or not wanted:
+                figures = []
+                for work, *first in ((command, name), (getattr(sedadapt, name),)):
+                    for folder in folders:
+                        os.chdir(folder)
+                        figures.append(seconds(work, *first, *arguments, **options))
+                row(f"`{name}`", description, figures)
 
 
 if __name__ == "__main__":
