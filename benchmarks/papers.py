@@ -67,7 +67,7 @@ def main():
     parser.add_argument("--scored", choices=("test", "validation"), default="test")
     parser.add_argument("--first-steps", type=int, default=500)
     parser.add_argument("--most-steps", type=int, default=16000)
-    parser.add_argument("--least-gain", type=float, default=0.005)
+    parser.add_argument("--least-gain", type=float, default=0.01)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sample-rate", type=int)
     parser.add_argument("--frame-rate", type=float)

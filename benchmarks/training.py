@@ -1,6 +1,6 @@
 """How soon `sedadapt.train` reaches the F1 of the papers' pipeline: librosa features, `acrnn` and Keras's `fit`.
 
-    python benchmarks/training.py TRAIN VALIDATION TEST [--baseline-seconds 600] [--steps 50 100 200 400 800 1500]
+    python benchmarks/training.py TRAIN VALIDATION TEST [--baseline-seconds 600] [--steps 50 100 200 400 800 1600]
 
 F1 is the class mean on 100 ms segments of TEST, on which nothing is chosen. Times are wall-clock, on all cores, and
 include reading the audio but not importing the libraries. Needs the `test` extra.
@@ -152,7 +152,7 @@ def main():
     parser.add_argument("--goal", type=float, help="the baseline's F1 from an earlier run here, to skip it")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16], help="the baseline's")
     parser.add_argument("--learning-rate", type=float, default=1e-3, help="the baseline's")
-    parser.add_argument("--steps", type=int, nargs="+", default=[50, 100, 200, 400, 800, 1500])
+    parser.add_argument("--steps", type=int, nargs="+", default=[50, 100, 200, 400, 800, 1600])
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     test = labelled(arguments.test)

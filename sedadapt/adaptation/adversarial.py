@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from sedadapt.adaptation.problem import Problem
-from sedadapt.adaptation.remix import is_remixed, remixed
+from sedadapt.adaptation.remix import remixed
 from sedadapt.models.detector import Detector
 from sedadapt.models.discriminators import acrnn_discriminator, context_discriminator, voice_discriminator
 from sedadapt.training.augment import MILD, Variation, varied
@@ -130,7 +130,7 @@ class Adversarial:
         discriminator: Builds one for a number of features. By default, A-CRNN's for ``acrnn``, and otherwise VOICe's.
         remix: Use source events remixed with the target's background as the source, and set thresholds for the target.
         shared: One mapping serves both domains, the classifier learns too, and both domains are varied a little. This
-            departs from the papers, and is how ``auto`` runs the stage, with ``remix`` wherever remixing was kept.
+            departs from the papers, and is how ``auto`` runs the stage.
     """
 
     name: ClassVar[str] = "adversarial"
@@ -156,19 +156,18 @@ class Adversarial:
         if self.shared:
             rate = keras.optimizers.schedules.CosineDecay(rate, self.steps, 0.05)
         trainer.compile(self.optimizer(rate), self.optimizer(self.discriminator_learning_rate))
-        remix, by = self.remix or (self.shared and is_remixed(detector)), MILD if self.shared else Variation()
-        size = BATCH_EXAMPLES // 2, detector.sequence_frames
+        size, by = (BATCH_EXAMPLES // 2, detector.sequence_frames), MILD if self.shared else Variation()
 
         def batch(rng: np.random.Generator) -> Arrays:
             # Both sides are cropped and varied alike, or the discriminator would learn that in place of the domain.
             source, target = (varied(each, rng, *size, by, on_events=0) for each in (problem.source, problem.target))
-            labelled = lagged(remixed(problem, problem.background, rng, *size, by) if remix else source, detector)
+            labelled = lagged(remixed(problem, problem.background, rng, *size, by) if self.remix else source, detector)
             return {"source": labelled["power"], "active": labelled["active"], "target": target.power}
 
         validate = None if self.shared else validator(trainer.adapted, problem.validation)
         curve = fit_rounds(trainer, lambda _: batch, job, steps=self.steps, rounds=5, validate=validate)
         adapted = trainer.adapted.with_curve(self.name, curve)
-        return problem.probe.calibrated(adapted) if remix else adapted
+        return problem.probe.calibrated(adapted) if self.remix else adapted
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,11 +32,13 @@ class Chain:
     Attributes:
         stages: The methods.
         guarded: Drop each stage that the guard objects to, and go on from the detector before it.
+        alternatives: Of so many first stages, only one is kept, and those after it are not tried.
         if_pretrained: What a detector with a pretrained network gets in place of the stages.
     """
 
     stages: Sequence[Method]
     guarded: bool = False
+    alternatives: int = 0
     if_pretrained: Method | None = None
 
     @property
@@ -56,7 +58,9 @@ class Chain:
         problem = problem.timed_by(detector)
         first = best = Signals.of(detector, problem)
         kept, curves, stages = "unadapted", detector.history.get("curves", []), {"unadapted": _entry(first, None)}
-        for stage in self.stages:
+        for index, stage in enumerate(self.stages):
+            if index < self.alternatives and kept != "unadapted":
+                continue
             name = stage.name if stage.name not in stages else f"{stage.name} {len(stages)}"
             candidate = stage(detector.noting(curves=curves), problem, job.named(f"{job.task}: {name}"))
             signals, curves = Signals.of(candidate, problem), candidate.history.get("curves", [])
@@ -97,11 +101,11 @@ def _entry(signals: Signals, objection: str | None) -> dict[str, Any]:
 
 
 def auto() -> Chain:
-    """The default: remixing, the adversarial stage and self-training, each kept only if the guard passes it."""
+    """The default: remixing or else the adversarial stage, then self-training, each only if the guard passes it."""
     adversarial = Adversarial(
         steps=300, shared=True, learning_rate=1e-3, discriminator_learning_rate=1e-3, label_weight=3.0
     )
-    return Chain((Remix(), adversarial, SelfTraining()), guarded=True, if_pretrained=Pasting())
+    return Chain((Remix(), adversarial, SelfTraining()), guarded=True, alternatives=2, if_pretrained=Pasting())
 
 
 METHODS: dict[str, Callable[[], Method]] = {

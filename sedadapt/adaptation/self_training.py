@@ -6,7 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import maximum_filter1d
 from scipy.special import expit, logit
+from scipy.stats import rankdata
 
 from sedadapt.adaptation.problem import Problem
 from sedadapt.adaptation.remix import SOURCE_EXAMPLES, filled, is_remixed, remixed
@@ -23,6 +25,9 @@ OWN_EXAMPLES = 10
 REMIXED_EXAMPLES = 6
 """After remixing, so many have source events over the target, and half of its own have more of its audio added."""
 
+EDGE_FRAMES = 24
+"""Around a sure frame, and mostly after it, so many stay unlabelled: in noise, an event's edges are faint."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class SelfTraining:
@@ -34,8 +39,9 @@ class SelfTraining:
         rate_share: The peak learning rate, as a share of that in source training.
         hearings: A label comes from the mean logit over so many recolourings of the target, and the target itself.
         sharpness: The factor by which labels are surer, in logits, than the scores that they come from.
-        rare_share: After remixing, frames a little below the threshold stay unlabelled, as in noise they are often the
-            faint part of an event. That band is the log of how much commoner than this share of the time a class is.
+        sure_share, unsure_share: After remixing, labels go by rank, or each round would learn more of the site's other
+            sounds as events. Against the frames that a class fills at the start, so many of the highest are events,
+            and those below so many are not.
     """
 
     name: ClassVar[str] = "self-training"
@@ -45,13 +51,20 @@ class SelfTraining:
     rate_share: float = 0.3
     hearings: int = 3
     sharpness: float = 2.0
-    rare_share: float = 0.02
+    sure_share: float = 0.7
+    unsure_share: float = 1.6
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted, frames = detector.copy(), detector.sequence_frames
+        filled_shares = problem.probe.filled(adapted) if is_remixed(detector) else None
 
         def relabelled(number: int) -> Batches:
-            target = problem.target.labelled(self._labels(adapted, problem.target, number))
+            logits = self._logits(adapted, problem.target, number)
+            if filled_shares is not None:
+                labels = self._by_rank(logits, filled_shares)
+            else:  # They cross 0.5 where the detector decides: at first at its thresholds, and then as it learnt.
+                labels = expit(self.sharpness * (logits - (0 if number else logit(detector.thresholds))))
+            target = problem.target.labelled(labels)
 
             def batch(rng: Generator) -> Arrays:
                 if not is_remixed(detector):
@@ -70,10 +83,12 @@ class SelfTraining:
         adapted = adapted.with_curve(self.name, curve)
         return problem.probe.calibrated(adapted) if is_remixed(detector) else adapted
 
-    def _labels(self, detector: Detector, target: Features, number: int) -> np.ndarray:
-        """Soft labels that cross 0.5 where the detector decides: at first at its thresholds, and then as it learnt."""
+    def _logits(self, detector: Detector, target: Features, number: int) -> np.ndarray:
         others = (through_other_devices(target, seed=1 + number * self.hearings + n) for n in range(self.hearings))
-        logits = np.mean([logits_of(detector, each) for each in chain([target], others)], 0)
-        logits -= 0 if number else logit(detector.thresholds)
-        band = is_remixed(detector) * np.log1p((logits > 0).mean(0) / self.rare_share)
-        return np.where((-band < logits) & (logits < 0), np.nan, expit(self.sharpness * logits))
+        return np.mean([logits_of(detector, each) for each in chain([target], others)], 0)
+
+    def _by_rank(self, logits: np.ndarray, filled_shares: np.ndarray) -> np.ndarray:
+        ranks = rankdata(-logits, "max", axis=0) / len(logits)
+        sure, unsure = (ranks <= share * filled_shares for share in (self.sure_share, self.unsure_share))
+        unsure |= maximum_filter1d(sure, EDGE_FRAMES, 0, origin=EDGE_FRAMES // 4)
+        return np.where(sure, 1, np.where(unsure, np.nan, 0))

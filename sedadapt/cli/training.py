@@ -52,7 +52,7 @@ Method = Annotated[
 ]
 Steps = Annotated[
     int | None,
-    typer.Option(metavar="N", help="Training updates; 1500 by default. More data and more classes gain from more."),
+    typer.Option(metavar="N", help="Training updates; 1000 by default. More data and more classes gain from more."),
 ]
 AdaptSteps = Annotated[
     int | None, typer.Option(metavar="N", help="Adaptation updates in all; by default, the method's own number.")

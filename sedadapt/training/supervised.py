@@ -21,7 +21,7 @@ from sedadapt.training.stretches import clip_f1, only_tagged
 log = logging.getLogger(__name__)
 
 BATCH_EXAMPLES = 16
-TRAINING_STEPS = 1500
+TRAINING_STEPS = 1000
 PRETRAINED_STEPS = 100
 """A pretrained network's classifier is solved from so many batches of the source's events."""
 

@@ -39,7 +39,7 @@ def test_auto_gains_on_the_target_and_keeps_the_source(tone_detector, adapted, p
     assert class_f1(adapted, test_features).mean() > max(0.85, class_f1(tone_detector, test_features).mean() + 0.1)
     assert class_f1(adapted, problem.validation).mean() > class_f1(tone_detector, problem.validation).mean() - 0.05
     record = adapted.history["adaptation"]
-    assert [stage["name"] for stage in record["stages"]] == ["unadapted", "remix", "adversarial", "self-training"]
+    assert [stage["name"] for stage in record["stages"]] == ["unadapted", "remix", "self-training"]
     assert record["kept"] != "unadapted"
 
 
