@@ -1,6 +1,6 @@
 """Train a paper's network until validation stops improving, then apply the papers' method to each target.
 
-    python benchmarks/papers.py acrnn meditron littmann jabes microphone --out papers \\
+    python benchmarks/papers.py acrnn meditron littmann jabes microphone --out papers --middles \\
         --sample-rate 2000 --frame-rate 50 --min-hz 20
     python benchmarks/papers.py voice clean outdoor --out papers
     python benchmarks/papers.py voice vehicle indoor --out papers
@@ -14,9 +14,10 @@ import argparse
 import zlib
 from pathlib import Path
 
+from accuracy import f1
+
 import sedadapt
 from sedadapt.adaptation.methods import chain_of
-from sedadapt.benchmarking.cache import OVERALL, always_on, figures_of
 from sedadapt.benchmarking.splits import Readers, named_splits
 from sedadapt.toolkit import labelled, unlabelled
 
@@ -35,9 +36,9 @@ def converged(source, choice, given):
         folder = given.out / f"{choice.arch}-{source.name}-{steps}-{settings_key(choice, given.seed)}"
         detector = made(folder, sedadapt.train, source.train, arch=choice, steps=steps, **options)
         scores = [each["validation_f1"] or 0 for each in detector.history["classes"].values()]
-        f1 = sum(scores) / len(scores)
-        print(f"{steps} steps: F1 {f1:.3f} by frames on {source.name}'s validation audio", flush=True)
-        gain, best, steps = f1 - best[0], max(best, (f1, folder)), 2 * steps
+        mean = sum(scores) / len(scores)
+        print(f"{steps} steps: F1 {mean:.3f} by frames on {source.name}'s validation audio", flush=True)
+        gain, best, steps = mean - best[0], max(best, (mean, folder)), 2 * steps
         if gain < given.least_gain:
             return best[1]
     print("It stopped at --most-steps, and may not have finished improving.")
@@ -49,12 +50,12 @@ def settings_key(*settings):
     return f"{zlib.crc32(repr(settings).encode()):08x}"
 
 
-def figures(model, domain):
-    """The model's overall figures. Its detections are kept beside it."""
+def figure(model, domain, by_middles):
+    """The model's F1. Its detections are kept beside it."""
     found = model.with_name(f"{model.name}-on-{domain.name}-{domain.split('test')}.tsv")
     if not found.exists():
         sedadapt.write_labels(found, sedadapt.detect(model, domain.test.unlabelled()).labels)
-    return figures_of(domain.test, sedadapt.read_labels(found))[OVERALL]
+    return f1(domain.test, sedadapt.read_labels(found), by_middles)
 
 
 def main():
@@ -65,6 +66,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True, help="keeps the models; use a new one for other audio")
     parser.add_argument("--method", action="append", help="as in adapt; by default adversarial")
     parser.add_argument("--scored", choices=("test", "validation"), default="test")
+    parser.add_argument("--middles", action="store_true", help="score as accuracy.py does with it")
     parser.add_argument("--first-steps", type=int, default=500)
     parser.add_argument("--most-steps", type=int, default=16000)
     parser.add_argument("--least-gain", type=float, default=0.01)
@@ -78,27 +80,19 @@ def main():
     front_end = {"sample_rate": given.sample_rate, "frame_rate": given.frame_rate, "mel_min_hz": given.min_hz}
     model = converged(source, sedadapt.Choice(given.arch, **front_end), given)
 
-    def row(target, name, *sides):
-        cells = [f"{value:.3f}" for side in sides for value in side.values()]
+    def row(target, name, model):
+        cells = [f"{figure(model, domain, given.middles):.3f}" for domain in (source, target)]
         print("|", " | ".join([f"{source.name} → {target.name}", name, *cells]), "|", flush=True)
 
-    headings = [f"{side} {name}" for side in ("Source", "Target") for name in always_on(source.test)[OVERALL]]
-    print("\n|", " | ".join(["Pair", "Model", *headings]), "|\n" + "|---" * (2 + len(headings)) + "|")
+    print("\n| Pair | Model | Source F1 | Target F1 |\n|---|---|---|---|")
     for target in targets:
-        row(target, "always-on", *(always_on(each.test)[OVERALL] for each in (source, target)))
-        row(target, "unadapted", figures(model, source), figures(model, target))
+        row(target, "unadapted", model)
         data = {"source": source.train, "validation": source.validation, "target": target.adaptation}
         for method in given.method or ["adversarial"]:
             key = settings_key(chain_of(method), target.split("adaptation"))
-            made(
-                adapted := Path(f"{model}-{target.name}-{key}"),
-                sedadapt.adapt,
-                model,
-                method=method,
-                seed=given.seed,
-                **data,
-            )
-            row(target, method, figures(adapted, source), figures(adapted, target))
+            adapted = Path(f"{model}-{target.name}-{key}")
+            made(adapted, sedadapt.adapt, model, method=method, seed=given.seed, **data)
+            row(target, method, adapted)
 
 
 if __name__ == "__main__":
