@@ -137,10 +137,10 @@ class Adversarial:
     model: ClassVar[type[AdversarialModel]] = AdversarialModel
     optimizer: ClassVar[type[keras.Optimizer]] = keras.optimizers.Adam
 
-    steps: int = 400
-    learning_rate: float = 1e-4
+    steps: int = 200
+    learning_rate: float = 3e-4
     discriminator_learning_rate: float = 1e-4
-    label_weight: float = 1.0
+    label_weight: float = 10.0
     discriminator: Callable[[int], keras.Model] | None = None
     remix: bool = False
     shared: bool = False
@@ -178,5 +178,7 @@ class Wasserstein(Adversarial):
     model: ClassVar[type[AdversarialModel]] = WassersteinModel
     optimizer: ClassVar[type[keras.Optimizer]] = keras.optimizers.RMSprop
 
+    steps: int = 400
     learning_rate: float = 5e-5
     discriminator_learning_rate: float = 5e-5
+    label_weight: float = 1.0

@@ -31,7 +31,7 @@ def benchmark(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="As in adapt, such as 'adversarial(label_weight=10)'. Repeat for more; by default auto.",
+            help="As in adapt, such as 'adversarial(label_weight=1)'. Repeat for more; by default auto.",
         ),
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(metavar="N", help="Repeat for more; by default 0, 1 and 2.")] = None,
