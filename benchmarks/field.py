@@ -37,7 +37,7 @@ AUDIOSET = {
     "siren": ["Siren"],
 }
 """Stock YAMNet reports a class for any of its names. A detector with no clips is given the first."""
-ROWS = ["stock", "named", "unadapted", "adapted", "quieter", "louder", "distilled"]
+ROWS = ["stock", "named", "unadapted", "adapted", "quieter", "louder", "compact", "distilled"]
 RATE = 16000
 
 
@@ -108,6 +108,9 @@ def detections(row, site, truth, out):
         model = sedadapt.adapt(model, target=target, rename={AUDIOSET[name][0]: name for name in truth.classes})
         sedadapt.export(model, out=folder)
 
+    def compact(folder):
+        sedadapt.run(source=source, target=target, arch="compact", out=folder)
+
     def distilled(folder):
         """``compact``, adapted with the adapted detector's events in the target as labels."""
         guesses = sedadapt.detect(made(out / "run", run), target).labels
@@ -118,8 +121,8 @@ def detections(row, site, truth, out):
 
     if row == "stock":
         return stock(truth)
-    if row in ("named", "distilled"):
-        model = made(out / row, named if row == "named" else distilled)
+    if make := {"named": named, "compact": compact, "distilled": distilled}.get(row):
+        model = made(out / row, make)
     else:
         model = made(out / "run", run)
     if row == "unadapted":
@@ -136,7 +139,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sites", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, required=True, help="a folder for the detectors")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS[:-1])
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS[:-2])
     parser.add_argument("--scored", default="test", help="the split to score")
     args = parser.parse_args()
     for row in args.rows:

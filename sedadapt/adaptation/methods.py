@@ -52,7 +52,7 @@ class Chain:
             log.warning("%s, so the detector is left as it was", lack)
             return detector.copy().noting(adaptation={"kept": "unadapted", "why": lack, "stages": []})
         if (method := self.if_pretrained) and detector.pretrained:
-            why = "the network is fixed, so its classifier is solved again for the target"
+            why = "a pretrained network is fitted to the target in one stage"
             record = {"kept": method.name, "why": why, "target_seconds": seconds, "stages": []}
             return method(detector, problem, job.named(f"{job.task}: {method.name}")).noting(adaptation=record)
         problem = problem.timed_by(detector)
@@ -70,7 +70,7 @@ class Chain:
             if not objection:
                 kept, detector, best = name, candidate, signals
         if not self.guarded and problem.labelled_target is None and (doubt := best.objection(first)):
-            log.warning("%s may have done harm: %s", self.name, doubt)
+            log.warning("%s is kept as asked, but the guard of auto would have dropped it: %s", self.name, doubt)
         why = "it is the last stage that the guard passed" if kept != "unadapted" else "the guard passed no stage"
         why += ", heeding held-out target labels first" * bool(problem.preference)
         record = {

@@ -30,7 +30,7 @@ def watch_bandwidth(
         share = _filled_share(start)
     if share <= _ENOUGH_SHARE:
         text = (
-            "holds nothing above about %.3g kHz, and the detector listens up to %.3g kHz; "
+            "holds nothing above about %.3g kHz, of the %.3g kHz that the detector's sample rate allows; "
             "unless it was adapted to such audio, it may miss events"
         )
         notice(source, text, share * sample_rate / 2000, sample_rate / 2000)

@@ -303,7 +303,7 @@ def _print_classes(detector: "Detector") -> None:
 def _print_stages(detector: "Detector") -> None:
     record = detector.history["adaptation"]
     if record["stages"]:
-        print("\nLabel-free scores, which rank the stages and are not accuracies:")
+        print("\nSteadiness, which ranks the stages without labels and is not accuracy:")
     for stage in record["stages"]:
         dropped = f"  dropped: {stage['dropped']}" if stage["dropped"] else ""
         print(f"  {printable(stage['name']):20}{stage['score']:6.2f}{dropped}")

@@ -4,7 +4,8 @@ from typing import Any
 
 HEADINGS = ("Class", "Yes", "No", "Yes, detected", "No, detected", "Threshold")
 NOTE = (
-    "Counts are before and after, with each answer held out. Hard cases are asked about most, so this is no accuracy."
+    "Each answer was held out for its count. One number means no change. Hard cases are asked about most, so these "
+    "counts do not measure accuracy."
 )
 
 

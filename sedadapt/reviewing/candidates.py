@@ -21,7 +21,7 @@ from sedadapt.scanning.workers import Source
 log = logging.getLogger(__name__)
 
 CONTEXT_SECONDS = 3
-"""A question's clip has so much on either side of the stretch, where the recording does."""
+"""A question's clip has up to so much on either side of the stretch, where the recording does."""
 
 LONGEST_QUESTION_SECONDS = 6
 """Of a longer detection, the middle is asked about."""
@@ -67,6 +67,8 @@ def _questions(engine: Engine, name: str, source: Source) -> tuple[str, list[Que
     for event in events:
         excess = max(0, event.offset_seconds - event.onset_seconds - LONGEST_QUESTION_SECONDS) / 2
         onset, offset = round(event.onset_seconds + excess, 6), min(round(event.offset_seconds - excess, 6), seconds)
+        # A clip starts with a frame, so that the detector hears it again as it heard the recording.
+        start = spec.timing.seconds(spec.timing.frames(spec.timing.samples(max(0, onset - CONTEXT_SECONDS))))
         if onset < offset:
             question = Question(
                 recording=name,
@@ -74,7 +76,7 @@ def _questions(engine: Engine, name: str, source: Source) -> tuple[str, list[Que
                 label=event.label,
                 onset_seconds=onset,
                 offset_seconds=offset,
-                clip_start_seconds=max(0.0, round(onset - CONTEXT_SECONDS, 6)),
+                clip_start_seconds=min(onset, round(start, 6)),
                 clip_end_seconds=min(seconds, round(offset + CONTEXT_SECONDS, 6)),
                 confidence=event.confidence,
                 detected=bool(saved_for or (event.confidence or 0) > np.float32(thresholds[event.label])),
