@@ -168,3 +168,12 @@ def test_a_run_s_target_is_heard_through_the_run_s_channel_in_any_thread(run, to
         assert review.answers[0].question.label == review.question.label == "high"
         start = round(review.question.clip_start_seconds * 16000)
         np.testing.assert_allclose(review.clip, right[start : start + len(review.clip)], atol=1e-6)
+
+
+def test_clips_start_with_a_frame(run, monkeypatch):
+    monkeypatch.setattr("sedadapt.reviewing.candidates.CONTEXT_SECONDS", 0.31)
+    with sedadapt.review_round(run) as round:
+        starts = np.array([question.clip_start_seconds for question in answer_all(round)])
+    frames = starts / round.spec.timing.seconds(1)
+    assert frames.any()
+    assert frames == pytest.approx(np.rint(frames))
