@@ -56,7 +56,7 @@ class SelfTraining:
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted, frames = detector.copy(), detector.sequence_frames
-        filled_shares = problem.probe.filled(adapted) if is_remixed(detector) else None
+        filled_shares = problem.probe.filled(detector) if is_remixed(detector) else None
 
         def relabelled(number: int) -> Batches:
             logits = self._logits(adapted, problem.target, number)

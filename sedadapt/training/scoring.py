@@ -1,6 +1,7 @@
 """A detector's scores on features, and their F1 by frames and by events."""
 
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import expit
@@ -17,10 +18,22 @@ LEAST_OVERLAP = 0.3
 """The intersection over union at which a detection has found an event, as in DCASE's bioacoustic task."""
 
 _GROUP_FRAMES = 8000
+_LAST: WeakKeyDictionary[Features, tuple[object, np.ndarray]] = WeakKeyDictionary()
 
 
 def logits_of(detector: Detector, features: Features) -> np.ndarray:
-    """Logits ``[frames, classes]`` with no lag. Each recording is heard from its start, as a stream hears it."""
+    """Logits ``[frames, classes]`` with no lag. Each recording is heard from its start, as a stream hears it.
+
+    The last result for the same features is kept, as thresholds, the guard and the next stage all ask for it.
+    """
+    parts = detector.log_mel, detector.mapping, detector.classifier
+    state = detector.compiled_logits, hash(tuple(each.tobytes() for part in parts for each in part.get_weights()))
+    if (last := _LAST.get(features)) is None or last[0] != state:
+        last = _LAST[features] = state, _in_windows(detector, features)
+    return last[1].copy()
+
+
+def _in_windows(detector: Detector, features: Features) -> np.ndarray:
     context, sequence = detector.context_frames, detector.sequence_frames
     if context:
         size, before, ahead, lead = sequence, context, 0, 2 * context

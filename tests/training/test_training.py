@@ -10,8 +10,8 @@ from sedadapt.data.memory import memory_recording
 from sedadapt.events import Timing
 from sedadapt.metrics import segment_scores
 from sedadapt.training.augment import Batch, crops, mixed
-from sedadapt.training.features import LabelledFeatures
-from sedadapt.training.scoring import THRESHOLDS, frame_f1
+from sedadapt.training.features import LabelledFeatures, labelled_features
+from sedadapt.training.scoring import THRESHOLDS, frame_f1, logits_of
 
 
 def test_a_trained_detector_finds_unseen_events_in_their_place(tone_detector, tone_domain):
@@ -74,3 +74,13 @@ def test_f1_at_every_threshold_equals_counting(seed):
     found = scores > THRESHOLDS[:, None, None]
     expected = 2 * (found & active).sum(1) / np.maximum(found.sum(1) + active.sum(0), 1)
     assert frame_f1(scores, active) == pytest.approx(expected)
+
+
+def test_scores_follow_the_weights(tone_detector, tone_data):
+    detector, features = tone_detector.copy(), labelled_features(tone_data["validation"], tone_detector)
+    before = logits_of(detector, features)
+    logits_of(detector, features)[:] = 0
+    np.testing.assert_array_equal(logits_of(detector, features), before)
+    bias = detector.classifier.layers[-1].bias
+    bias.assign(bias + 1)
+    np.testing.assert_allclose(logits_of(detector, features), before + 1, atol=1e-4)
