@@ -1,7 +1,7 @@
 """Alerts at field sites: the default detector beside stock YAMNet, as the mean over the sites given.
 
     python benchmarks/field.py sites/street sites1/street --out field
-    python benchmarks/field.py sites/home --out field --rows adapted distilled
+    python benchmarks/field.py sites/home --out field --rows adapted compact
 
 A site holds source/, a folder of clips for each class, unlabelled/, and validation/ and test/ with a labels.tsv each.
 An event is found if a detection of its class touches it. Detected time over 1 s from such an event is a false alarm,
@@ -12,18 +12,17 @@ import argparse
 import time
 import zipfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 import sedadapt
-from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.data.domain import Domain
 from sedadapt.data.memory import memory_recording
 from sedadapt.events import Event
 from sedadapt.models.yamnet import yamnet_file
-from sedadapt.toolkit import labelled, unlabelled
+from sedadapt.toolkit import labelled
 
 AUDIOSET = {
     "cat": ["Cat", "Meow"],
@@ -37,7 +36,7 @@ AUDIOSET = {
     "siren": ["Siren"],
 }
 """Stock YAMNet reports a class for any of its names. A detector with no clips is given the first."""
-ROWS = ["stock", "named", "unadapted", "adapted", "quieter", "louder", "compact", "distilled"]
+ROWS = ["stock", "named", "unadapted", "adapted", "quieter", "louder", "compact"]
 RATE = 16000
 
 
@@ -111,20 +110,10 @@ def detections(row, site, truth, out):
     def compact(folder):
         sedadapt.run(source=source, target=target, arch="compact", out=folder)
 
-    def distilled(folder):
-        """``compact``, adapted with the adapted detector's events in the target as labels."""
-        guesses = sedadapt.detect(made(out / "run", run), target).labels
-        guesses = {name: [replace(each, confidence=None) for each in own] for name, own in guesses.items()}
-        taught = LabelledDomain("guesses", unlabelled(target).recordings, guesses)
-        student = sedadapt.train(source, arch="compact")
-        sedadapt.export(sedadapt.adapt(student, source=source, target=target, target_labels=taught), out=folder)
-
     if row == "stock":
         return stock(truth)
-    if make := {"named": named, "compact": compact, "distilled": distilled}.get(row):
-        model = made(out / row, make)
-    else:
-        model = made(out / "run", run)
+    make = {"named": named, "compact": compact}.get(row, run)
+    model = made(out / make.__name__, make)
     if row == "unadapted":
         model = made(out / row, lambda folder: sedadapt.export(out / "source", out=folder))
     gain = {"quieter": 0.1, "louder": 10}.get(row)
@@ -139,7 +128,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sites", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, required=True, help="a folder for the detectors")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS[:-2])
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS[:-1])
     parser.add_argument("--scored", default="test", help="the split to score")
     args = parser.parse_args()
     for row in args.rows:
