@@ -32,14 +32,14 @@ class Chain:
     Attributes:
         stages: The methods.
         guarded: Drop each stage that the guard objects to, and go on from the detector before it.
-        alternatives: Of so many first stages, only one is kept, and those after it are not tried.
         if_pretrained: What a detector with a pretrained network gets in place of the stages.
+        alternatives: So many first stages are alternatives: once one has passed, the others are not tried.
     """
 
     stages: Sequence[Method]
     guarded: bool = False
-    alternatives: int = 0
     if_pretrained: Method | None = None
+    alternatives: int = 0
 
     @property
     def name(self) -> str:

@@ -46,7 +46,7 @@ class Probe:
         features = Features(power, np.arange(examples + 1) * frames, events.timing)
         return cls(features.labelled(batch.active.reshape(len(power), -1)), target)
 
-    def filled(self, detector: Detector) -> np.ndarray:
+    def class_shares(self, detector: Detector) -> np.ndarray:
         """The share of the target that each class fills, and no more than the detector reports."""
         scores, target = scores_of(detector, self.features), scores_of(detector, self.target)
         return np.minimum(density(scores, self.features.active, target), (target > detector.thresholds).mean(0))

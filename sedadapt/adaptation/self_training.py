@@ -40,8 +40,8 @@ class SelfTraining:
         hearings: A label comes from the mean logit over so many recolourings of the target, and the target itself.
         sharpness: The factor by which labels are surer, in logits, than the scores that they come from.
         sure_share, unsure_share: After remixing, labels go by rank, or each round would learn more of the site's other
-            sounds as events. Against the frames that a class fills at the start, so many of the highest are events,
-            and those below so many are not.
+            sounds as events. As multiples of the frames that a class fills at the start, the first is how many of the
+            highest are labelled as events, and the second how many are not labelled as background.
     """
 
     name: ClassVar[str] = "self-training"
@@ -56,12 +56,12 @@ class SelfTraining:
 
     def __call__(self, detector: Detector, problem: Problem, job: Job) -> Detector:
         adapted, frames = detector.copy(), detector.sequence_frames
-        filled_shares = problem.probe.filled(detector) if is_remixed(detector) else None
+        class_shares = problem.probe.class_shares(detector) if is_remixed(detector) else None
 
         def relabelled(number: int) -> Batches:
             logits = self._logits(adapted, problem.target, number)
-            if filled_shares is not None:
-                labels = self._by_rank(logits, filled_shares)
+            if class_shares is not None:
+                labels = self._by_rank(logits, class_shares)
             else:  # They cross 0.5 where the detector decides: at first at its thresholds, and then as it learnt.
                 labels = expit(self.sharpness * (logits - (0 if number else logit(detector.thresholds))))
             target = problem.target.labelled(labels)
@@ -87,8 +87,8 @@ class SelfTraining:
         others = (through_other_devices(target, seed=1 + number * self.hearings + n) for n in range(self.hearings))
         return np.mean([logits_of(detector, each) for each in chain([target], others)], 0)
 
-    def _by_rank(self, logits: np.ndarray, filled_shares: np.ndarray) -> np.ndarray:
+    def _by_rank(self, logits: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
         ranks = rankdata(-logits, "max", axis=0) / len(logits)
-        sure, unsure = (ranks <= share * filled_shares for share in (self.sure_share, self.unsure_share))
+        sure, unsure = (ranks <= share * class_shares for share in (self.sure_share, self.unsure_share))
         unsure |= maximum_filter1d(sure, EDGE_FRAMES, 0, origin=EDGE_FRAMES // 4)
         return np.where(sure, 1, np.where(unsure, np.nan, 0))
