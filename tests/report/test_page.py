@@ -177,7 +177,14 @@ def test_one_excerpt_plays_at_a_time(report, tmp_path):
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         tab.goto((tmp_path / "report.html").as_uri())
-        for number in 0, 1:
-            tab.locator(".picture").nth(number).click(position={"x": 5, "y": 5})
-        playing = tab.evaluate("[...document.querySelectorAll('audio')].map(audio => !audio.paused)")
-    assert np.flatnonzero(playing).tolist() == [1]
+        # Both are chosen before either's play event arrives, and the page is read before and after those events.
+        at_once, later = tab.evaluate("""async () => {
+            const audios = [...document.querySelectorAll("audio")];
+            const playing = () => audios.flatMap((audio, number) => (audio.paused ? [] : [number]));
+            const announced = new Promise((resolve) => audios[1].addEventListener("play", resolve));
+            for (const audio of audios.slice(0, 2)) audio.parentElement.querySelector(".timeline").click();
+            const atOnce = playing();
+            await announced;
+            return [atOnce, playing()];
+        }""")
+    assert at_once == later == [1]
