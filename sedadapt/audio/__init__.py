@@ -1,6 +1,6 @@
 """Finding, decoding, resampling and writing audio. Samples are mono float32 with full scale at 1."""
 
-from sedadapt.audio.bandwidth import watch_bandwidth
+from sedadapt.audio.bandwidth import bandwidth_hz, watch_bandwidth
 from sedadapt.audio.channels import chosen_channel, using_channel
 from sedadapt.audio.containers import AUDIO_SUFFIXES
 from sedadapt.audio.finding import find_audio, walk
@@ -18,6 +18,7 @@ __all__ = [
     "AudioInfo",
     "Notice",
     "OpenAudio",
+    "bandwidth_hz",
     "chosen_channel",
     "find_audio",
     "from_pcm16",

@@ -14,27 +14,29 @@ _WINDOW = np.blackman(2 * _BANDS * _BINS).astype(np.float32)
 
 
 def watch_bandwidth(
-    blocks: Iterator[np.ndarray], source: Path | str, stored_rate: int, sample_rate: int
+    blocks: Iterator[np.ndarray], source: Path | str, stored_rate: int, sample_rate: int, adapted_hz: float | None
 ) -> Iterator[np.ndarray]:
     """Pass on audio at a detector's ``sample_rate``, with a notice if it was stored or once passed at a far lower one.
 
-    The first stretch that is not digital silence is looked at.
+    It is held to the band of the audio that the detector was adapted to, if that is known. The first stretch that is
+    not digital silence is looked at.
     """
     start = np.zeros(0, np.float32)
     for block in blocks:
         yield block
         if block.any() and len(start := np.concatenate([start, block]) if len(start) else block) >= sample_rate:
             break
-    share = stored_rate / sample_rate
-    if share > _ENOUGH_SHARE and len(start) >= _FRAMES * len(_WINDOW):
-        share = _filled_share(start)
-    if share <= _ENOUGH_SHARE:
-        text = (
-            "holds nothing above about %.3g kHz, of the %.3g kHz that the detector's sample rate allows; "
-            "unless it was adapted to such audio, it may miss events"
-        )
-        notice(source, text, share * sample_rate / 2000, sample_rate / 2000)
+    expected_hz = adapted_hz or sample_rate / 2
+    if (hz := bandwidth_hz(start, stored_rate, sample_rate)) <= _ENOUGH_SHARE * expected_hz:
+        text = "holds nothing above about %.3g kHz, where the detector expects sound up to %.3g kHz; it may miss events"
+        notice(source, text, hz / 1000, expected_hz / 1000)
     yield from blocks
+
+
+def bandwidth_hz(samples: np.ndarray, stored_rate: int, sample_rate: int) -> float:
+    """How high sound reaches in audio at ``sample_rate``."""
+    filled = _filled_share(samples) if len(samples) >= _FRAMES * len(_WINDOW) else 1
+    return float(min(stored_rate, filled * sample_rate) / 2)
 
 
 def _filled_share(samples: np.ndarray) -> float:

@@ -27,6 +27,7 @@ def spec_of(detector: Detector) -> Spec:
         delay_frames=detector.delay_frames,
         state_size=detector.state_size,
         event_scores=detector.history.get("event_scores", {}),
+        adapted_hz=detector.history.get("adapted_hz"),
     )
 
 

@@ -43,12 +43,13 @@ class Capture:
     blocks: Iterator[Block]
     kind: Callable[[], str]
 
-    def heard(self, sample_rate: int) -> tuple[str, Iterator[np.ndarray]] | None:
+    def heard(self, sample_rate: int, adapted_hz: float | None) -> tuple[str, Iterator[np.ndarray]] | None:
         """Wait for the first audio. Gives a description, and all of it as mono float32; or None if there is none."""
         if not (first := next(self.blocks, None)):
             return None
         mono = mono_blocks(chain([first], self.blocks), sample_rate, self.name, chosen_channel())
-        mono = watch_bandwidth(_watch_zeros(mono, self.name, sample_rate), self.name, first.sample_rate, sample_rate)
+        mono = _watch_zeros(mono, self.name, sample_rate)
+        mono = watch_bandwidth(mono, self.name, first.sample_rate, sample_rate, adapted_hz)
         return f"{self.name} ({self.kind()}, {first.sample_rate} Hz, channels: {len(first.samples)})", mono
 
 

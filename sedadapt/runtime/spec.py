@@ -34,6 +34,7 @@ class Spec:
         delay_frames: The rows to drop from the start of a stream.
         state_size: The length of the state.
         event_scores: For the classes where it is known, the peak scores of a typical sample of events.
+        adapted_hz: How high sound reached in the audio that it was adapted to, if it was.
     """
 
     classes: tuple[str, ...]
@@ -44,6 +45,7 @@ class Spec:
     delay_frames: int
     state_size: int
     event_scores: Mapping[str, Sequence[float]] = field(default_factory=dict, compare=False)
+    adapted_hz: float | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
@@ -59,6 +61,8 @@ class Spec:
                 raise InputError(f"expected a threshold from 0 to 1 for {name}, got {threshold}")
         if not all(0 <= score <= 1 for scores in self.event_scores.values() for score in scores):
             raise InputError("expected event scores from 0 to 1")
+        if self.adapted_hz is not None and not 0 < self.adapted_hz <= self.sample_rate / 2:
+            raise InputError(f"expected adapted_hz to be up to half the sample rate, got {self.adapted_hz}")
 
     @property
     def timing(self) -> Timing:

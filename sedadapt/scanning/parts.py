@@ -54,7 +54,7 @@ def decide_part(engine: Engine, part: Part) -> Frames:
     with open_audio(part.path) as audio:
         blocks = audio.blocks(spec.sample_rate, spec.timing.seconds(start))
         if not part.first_chunk:
-            blocks = watch_bandwidth(blocks, part.path, audio.sample_rate, spec.sample_rate)
+            blocks = watch_bandwidth(blocks, part.path, audio.sample_rate, spec.sample_rate, spec.adapted_hz)
         for frames in decide(engine, blocks):
             pieces.append(frames)
             count += len(frames.scores)

@@ -91,7 +91,8 @@ def run_task(
                 frames = decided or map(partial(decide_part, engine), parts)
             else:
                 blocks = _checked(audio.blocks(spec.sample_rate), task.name, source)
-                blocks = watch_bandwidth(blocks, _place(task.name, source), audio.sample_rate, spec.sample_rate)
+                place = _place(task.name, source)
+                blocks = watch_bandwidth(blocks, place, audio.sample_rate, spec.sample_rate, spec.adapted_hz)
                 if advance and seconds > _WORTH_A_THREAD_SECONDS:
                     blocks = stack.enter_context(closing(read_ahead(blocks)))
                 frames = decide(engine, blocks)

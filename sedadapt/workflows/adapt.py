@@ -5,11 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median_low
 
 from sedadapt.adaptation.methods import Methods, chain_of, require_fit
 from sedadapt.adaptation.problem import Problem
+from sedadapt.audio import bandwidth_hz
 from sedadapt.data.class_map import ClassMap
 from sedadapt.data.domain import Domain, LabelledDomain
+from sedadapt.data.sampling import excerpts
 from sedadapt.errors import InputError
 from sedadapt.events import Mark
 from sedadapt.label_options import USUAL, LabelOptions
@@ -106,12 +109,20 @@ def adapt(
         detector = detector.noting(named={new: names for new, names in merged.items() if names})
     with resumable(out, job, detector, *domains, audio, chain) as (folder, job):
         problem = problem_of(detector, audio, *domains, progress=progress)
-        adapted = distributed(partial(adapted_with_labels, chain), strategy)(detector, problem, job).noting(
-            split=record
-        )
+        adapted = distributed(partial(adapted_with_labels, chain), strategy)(detector, problem, job)
+        adapted = with_bandwidth(adapted, audio).noting(split=record)
         if folder:
             save_detector(adapted, folder)
     return adapted
+
+
+def with_bandwidth(adapted: Detector, target: Domain) -> Detector:
+    """Note how high the target's sound reaches, so that more audio like it is not warned of."""
+    if adapted.history["adaptation"]["kept"] == "unadapted":
+        return adapted
+    rate, stored = adapted.timing.sample_rate, {each.name: each.sample_rate for each in target.recordings}
+    sample = excerpts(target, count=9, seconds=2, sample_rate=rate)
+    return adapted.noting(adapted_hz=median_low(bandwidth_hz(e.samples, stored[e.name], rate) for e in sample))
 
 
 def problem_of(

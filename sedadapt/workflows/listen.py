@@ -115,7 +115,7 @@ def listen(
         else:
             raw = Pcm(encoding, spec.sample_rate if sample_rate is None else sample_rate, channels)
             capture = piped(sys.stdin.buffer if isinstance(source, str | Path) else source, waiter, raw)
-        if heard := stack.enter_context(capture).heard(spec.sample_rate):
+        if heard := stack.enter_context(capture).heard(spec.sample_rate, spec.adapted_hz):
             description, blocks = heard
             log.info("Listening to %s; an onset is known within %.2f s", description, spec.delay_seconds)
             stack.callback(lambda: report(listener.close()))

@@ -20,7 +20,7 @@ from sedadapt.training.loop import Job, require_steps
 from sedadapt.training.resuming import resumable
 from sedadapt.training.supervised import fit_source
 from sedadapt.training.tailoring import Choice
-from sedadapt.workflows.adapt import problem_of
+from sedadapt.workflows.adapt import problem_of, with_bandwidth
 from sedadapt.workflows.inputs import Data, unlabelled
 from sedadapt.workflows.run_folder import RunRecord, place_of
 from sedadapt.workflows.source_split import is_clips, split_source
@@ -89,7 +89,7 @@ def run(
         problem = problem_of(detector, audio, *domains, progress=progress)
         detector = distributed(fit_source, strategy)(detector, problem.source, problem.validation, job, steps=steps)
         detector = detector.noting(split=record)
-        adapted = distributed(chain, strategy)(detector, problem, job.named("Adapting"))
+        adapted = with_bandwidth(distributed(chain, strategy)(detector, problem, job.named("Adapting")), audio)
         heard = None if source is None else domains[0].unlabelled()
         report = cache(partial(Report.of, detector, adapted, heard, audio, out=out, audio=report_audio))
         if folder:

@@ -73,5 +73,5 @@ def test_audio_that_lacks_much_of_the_band_is_named(caplog, slope, passed_rate, 
     coloured = np.fft.irfft(np.fft.rfft(NOISE) / np.maximum(np.arange(32001), 400) ** slope)
     audio = resample(resample(0.03 * coloured / coloured.std(), 16000, passed_rate), passed_rate, 16000)
     blocks = np.split(np.round(audio * 32768) / 32768, [100, 9000, 30000])
-    assert len(list(watch_bandwidth(iter(blocks), "a", stored_rate, 16000))) == 4
+    assert len(list(watch_bandwidth(iter(blocks), "a", stored_rate, 16000, None))) == 4
     assert [float(text.split()[5]) for text in caplog.messages] == pytest.approx([edge] if edge else [], abs=0.5)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from typer.testing import CliRunner
 
 import sedadapt
 from sedadapt.cli import app
+from sedadapt.data.domain import Domain
+from sedadapt.data.memory import memory_recording
 from sedadapt.errors import InputError, OutputError, SedadaptError
 
 
@@ -121,3 +124,21 @@ def test_help_and_import_need_no_tensorflow():
         "assert 'tensorflow' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_audio_as_narrow_as_the_target_is_not_warned_of(tone_detector, tone_data, tones, caplog, tmp_path):
+    def heard_at(rate):
+        return memory_recording(f"{rate}.wav", tones(3, (1, 2, "low"), rate=rate), rate)
+
+    target = Domain("target", (heard_at(4000),))
+    adapted = sedadapt.adapt(tone_detector, **tone_data | {"target": target}, method="match")
+    for model, warned in (
+        (tone_detector, ["2000", "4000"]),
+        (sedadapt.export(adapted, out=tmp_path / "e").tflite, ["2000"]),
+    ):
+        caplog.clear()
+        for rate in 2000, 4000:
+            (path := tmp_path / str(len(warned)) / f"{rate}.wav").parent.mkdir(exist_ok=True)
+            soundfile.write(path, heard_at(rate).read(rate), rate)
+            sedadapt.detect(model, path)
+        assert re.findall(r"(\d+)\.wav: holds nothing above", caplog.text) == warned
