@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from truth import alerts, answer
 
 import sedadapt
 from sedadapt.deploy.signatures import spec_of
@@ -78,33 +79,6 @@ def remember_patches(backbone):
     backbone.embedded = remembering
 
 
-def answer(review, truth, count):
-    while (asked := review.question) and len(review.new_answers) < count:
-        events = truth.get(asked.recording, [])
-        heard = [
-            e.label for e in events if e.onset_seconds < asked.offset_seconds and asked.onset_seconds < e.offset_seconds
-        ]
-        review.answer(*(["yes"] if asked.label in heard else ["no", *heard[:1]]))
-
-
-def alerts(truth, found, classes):
-    """Events, those found, and false alarms, each by class."""
-    counts = np.zeros((3, len(classes)))
-    for name, detections in found.items():
-        for column, label in enumerate(classes):
-            on = np.zeros(round(100 * max((each.offset_seconds for each in detections), default=0)), bool)
-            for each in (each for each in detections if each.label == label):
-                on[round(100 * each.onset_seconds) : round(100 * each.offset_seconds)] = True
-            spans = [
-                (round(100 * e.onset_seconds), round(100 * e.offset_seconds)) for e in truth[name] if e.label == label
-            ]
-            hits = sum(on[start:stop].any() for start, stop in spans)
-            for start, stop in spans:
-                on[max(start - 100, 0) : stop + 100] = False
-            counts[:, column] += len(spans), hits, len(np.unique(np.flatnonzero(on) // 500))
-    return counts
-
-
 def measured(detector, audio, truth, by_alerts, old_recall=None):
     margins = {recording.name: margins_of(detector, logits) for recording, logits in audio.logits(detector)}
     hours = sum(each.duration_seconds for each in audio.recordings) / 3600
@@ -120,8 +94,7 @@ def measured(detector, audio, truth, by_alerts, old_recall=None):
         }
 
     def rates(shift):
-        events, hits, false = alerts(truth, found(shift), detector.classes)
-        return (2 * hits / (events + hits + false)).mean(), (hits / events).mean(), false.mean() / hours
+        return alerts(truth, found(shift), detector.classes, hours)
 
     f1, recall, false = rates(0)
     low, high = -8.0, 8.0

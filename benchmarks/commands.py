@@ -21,6 +21,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 from scoring import case
+from truth import answer
 
 import sedadapt
 from sedadapt.formats.writing import table_rows
@@ -84,13 +85,9 @@ def write_inputs(folder, size):
     return truth
 
 
-def answer(folder, truth, count):
-    """The labels stand in for a person."""
+def answered(folder, truth, count):
     with sedadapt.review_round(shutil.copytree(folder / "../run", folder / "answered"), folder / "site") as review:
-        while (asked := review.question) and len(review.answers) < count:
-            own = (each for each in truth[asked.recording] if each.label == asked.label)
-            heard = any(e.onset_seconds < asked.offset_seconds and asked.onset_seconds < e.offset_seconds for e in own)
-            review.answer("yes" if heard else "no")
+        answer(review, truth, count)
 
 
 def seconds(work, *arguments, **options):
@@ -126,7 +123,7 @@ def main():
         truths = {folder: write_inputs(folder, size) for folder, size in folders.items()}
         print("| | Usual input | Command | Ten times | Function | Ten times |\n" + "|---" * 6 + "|")
         if not wanted or {"review", "learn"} & set(wanted):
-            answering = [seconds(answer, folder, truths[folder], 100 * size) for folder, size in folders.items()]
+            answering = [seconds(answered, folder, truths[folder], 100 * size) for folder, size in folders.items()]
             row("`review_round`", "30 min and 100 answers", [None, None, *answering])
         for name, description, arguments, options in CASES:
             if name in wanted or not wanted:

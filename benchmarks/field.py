@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from truth import alerts
 
 import sedadapt
 from sedadapt.data.domain import Domain
@@ -38,28 +39,6 @@ AUDIOSET = {
 """Stock YAMNet reports a class for any of its names. A detector with no clips is given the first."""
 ROWS = ["stock", "named", "unadapted", "adapted", "quieter", "louder", "compact"]
 RATE = 16000
-
-
-def alerts(truth, found):
-    """F1, recall and false alarms an hour, each as the mean over classes."""
-    events, hits, alarms = np.zeros((3, len(truth.classes)))
-    for recording, known in truth:
-        times = np.arange(0.005, recording.duration_seconds, 0.01)
-
-        def during(event, margin=0, times=times):
-            return (event.onset_seconds - margin < times) & (times < event.offset_seconds + margin)
-
-        for column, name in enumerate(truth.classes):
-            own, on = [event for event in known if event.label == name], np.zeros(len(times), bool)
-            for event in found[recording.name]:
-                on |= during(event) & (event.label == name)
-            events[column] += len(own)
-            hits[column] += sum(on[during(event)].any() for event in own)
-            for event in own:
-                on &= ~during(event, 1)
-            alarms[column] += len(np.unique(times[on] // 5))
-    hours = truth.unlabelled().duration_seconds / 3600
-    return np.mean([2 * hits / (events + hits + alarms), hits / events, alarms / hours], 1)
 
 
 def stock(truth):
@@ -135,7 +114,8 @@ if __name__ == "__main__":
         figures = []
         for site in args.sites:
             truth, out = labelled(site / args.scored), args.out / f"{site.name}-{zlib.crc32(bytes(site.resolve())):08x}"
-            figures.append(alerts(truth, detections(row, site, truth, out)))
+            hours = truth.unlabelled().duration_seconds / 3600
+            figures.append(alerts(truth.labels, detections(row, site, truth, out), truth.classes, hours))
         f1, recall, per_hour = np.mean(figures, 0)
         each = ", ".join(f"{own[0]:.3f}" for own in figures)
         print(
