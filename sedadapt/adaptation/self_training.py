@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import binary_propagation, maximum_filter1d
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
@@ -26,7 +26,10 @@ REMIXED_EXAMPLES = 6
 """After remixing, so many have source events over the target, and half of its own have more of its audio added."""
 
 EDGE_FRAMES = 24
-"""Around a sure frame, and mostly after it, so many stay unlabelled: in noise, an event's edges are faint."""
+"""Around a likely event, and mostly after it, so many stay unlabelled: in noise, an event's edges are faint."""
+
+COMMON_SHARE = 0.2
+"""Where the mean class fills less of the target, more of the detections are other sounds, so fewer are trusted."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +44,8 @@ class SelfTraining:
         sharpness: The factor by which labels are surer, in logits, than the scores that they come from.
         sure_share, unsure_share: After remixing, labels go by rank, or each round would learn more of the site's other
             sounds as events. As multiples of the frames that a class fills at the start, the first is how many of the
-            highest are labelled as events, and the second how many are not labelled as background.
+            highest are labelled as events, and the second how many are not labelled as background. Where events are
+            rare, only the runs of frames that peak highest count, and the sure ones count whole.
     """
 
     name: ClassVar[str] = "self-training"
@@ -64,15 +68,17 @@ class SelfTraining:
                 labels = self._by_rank(logits, class_shares)
             else:  # They cross 0.5 where the detector decides: at first at its thresholds, and then as it learnt.
                 labels = expit(self.sharpness * (logits - (0 if number else logit(detector.thresholds))))
-            target = problem.target.labelled(labels)
+            target, eventless = problem.target.labelled(labels), (labels == 0).all(1)
+            # Where most of the target is eventless, sounds are mixed over that part: it holds the look-alikes.
+            behind = target.where(eventless) if eventless.mean() > 0.5 else target
 
             def batch(rng: Generator) -> Arrays:
                 if not is_remixed(detector):
                     return filled(varied(target, rng, OWN_EXAMPLES, frames, STRONG), problem, adapted, rng)
                 own = BATCH_EXAMPLES - SOURCE_EXAMPLES - REMIXED_EXAMPLES
-                more = varied(target, rng, own, frames, MILD, on_events=0).only(rng.random(own) < 0.5)
+                more = varied(behind, rng, own, frames, MILD, on_events=0).only(rng.random(own) < 0.5)
                 noisier = mixed(varied(target, rng, own, frames, STRONG), more, rng)
-                pasted = remixed(problem, target, rng, REMIXED_EXAMPLES, frames)
+                pasted = remixed(problem, behind, rng, REMIXED_EXAMPLES, frames)
                 return filled(stacked(noisier, pasted), problem, adapted, rng)
 
             return batch
@@ -89,6 +95,12 @@ class SelfTraining:
 
     def _by_rank(self, logits: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
         ranks = rankdata(-logits, "max", axis=0) / len(logits)
-        sure, unsure = (ranks <= share * class_shares for share in (self.sure_share, self.unsure_share))
-        unsure |= maximum_filter1d(sure, EDGE_FRAMES, 0, origin=EDGE_FRAMES // 4)
+        trust = min(1, class_shares.mean() / COMMON_SHARE)
+
+        def runs(peak_share: float, share: float) -> np.ndarray:
+            peaks, high = ranks <= trust * peak_share * class_shares, ranks <= share * class_shares
+            return binary_propagation(peaks, np.ones((3, 1)), high)
+
+        sure = runs(self.sure_share, 1 - trust * (1 - self.sure_share))
+        unsure = maximum_filter1d(runs(self.unsure_share, self.unsure_share), EDGE_FRAMES, 0, origin=EDGE_FRAMES // 4)
         return np.where(sure, 1, np.where(unsure, np.nan, 0))

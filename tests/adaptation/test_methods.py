@@ -136,3 +136,12 @@ def test_fine_tuning_learns_from_the_clips(adapt, tone_data, test_features):
 def test_unusable_options_are_refused(adapt, options, message):
     with pytest.raises(InputError, match=message):
         adapt(**options)
+
+
+@pytest.mark.parametrize(("frames", "lookalike"), [(400, np.nan), (4000, 0)])
+def test_a_weak_detection_is_background_only_where_events_are_rare(frames, lookalike):
+    logits = np.full((frames, 1), -5.0)
+    logits[50:130, 0], logits[250:280, 0] = np.linspace(9, 2, 80), 1
+    labels = sedadapt.SelfTraining()._by_rank(logits, np.array([100 / frames]))[:, 0]
+    assert (labels[50:115] == 1).all() and np.isnan(labels[130:140]).all() and not labels[320:].any()
+    np.testing.assert_array_equal(labels[250:280], lookalike)
