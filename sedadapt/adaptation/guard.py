@@ -22,6 +22,9 @@ LEAST_FIRED_SECONDS = 2
 LEAST_GAIN = 0.05
 """The share of the unsteadiness before it that a stage must remove."""
 
+TIE = 0.15
+"""A stage that adds less than this share of unsteadiness is about as steady: seeds differ by as much."""
+
 
 @dataclass(frozen=True, eq=False)
 class Signals:
@@ -59,12 +62,24 @@ class Signals:
 
         A ``preference`` of held-out target labels, for or against, outweighs steadiness.
         """
-        if (self.source_f1 < before.source_f1 / 2).any() or (self.probe_f1 < before.probe_f1 / 2)[~self.present].any():
+        if self._has_lost_a_class(before):
             return "it has lost a class"
         if preference:
             return "it does worse on held-out target labels" if preference < 0 else None
         if not self.present.any():
             return "it finds too little in the target to be judged"
-        if 1 - self.score >= (1 - LEAST_GAIN) * (1 - before.steadiness[self.present].mean()):
+        if not self._steadier(before, LEAST_GAIN):
             return "its decisions on the target are not clearly steadier"
         return None
+
+    def wins_a_tie(self, before: Self) -> bool:
+        """Whether this detector is about as steady as the one before it, and better on the probe."""
+        tied = self.present.any() and not self._has_lost_a_class(before) and self._steadier(before, -TIE)
+        return bool(tied and self.probe_f1.mean() > before.probe_f1.mean())
+
+    def _has_lost_a_class(self, before: Self) -> bool:
+        on_source, on_probe = self.source_f1 < before.source_f1 / 2, self.probe_f1 < before.probe_f1 / 2
+        return bool(on_source.any() or on_probe[~self.present].any())
+
+    def _steadier(self, before: Self, gain: float) -> bool:
+        return bool(1 - self.score < (1 - gain) * (1 - before.steadiness[self.present].mean()))

@@ -34,6 +34,7 @@ class Chain:
         guarded: Drop each stage that the guard objects to, and go on from the detector before it.
         if_pretrained: What a detector with a pretrained network gets in place of the stages.
         alternatives: So many first stages are alternatives: once one has passed, the others are not tried.
+            If none does, the first that wins a tie with the unadapted detector is taken.
     """
 
     stages: Sequence[Method]
@@ -58,6 +59,7 @@ class Chain:
         problem = problem.timed_by(detector)
         first = best = Signals.of(detector, problem)
         kept, curves, stages = "unadapted", detector.history.get("curves", []), {"unadapted": _entry(first, None)}
+        tied = []
         for index, stage in enumerate(self.stages):
             if index < self.alternatives and kept != "unadapted":
                 continue
@@ -69,6 +71,11 @@ class Chain:
             stages[name] = _entry(signals, objection)
             if not objection:
                 kept, detector, best = name, candidate, signals
+            elif not preference and signals.wins_a_tie(first):
+                tied.append((name, candidate, signals))
+            if index == self.alternatives - 1 and kept == "unadapted" and tied:
+                kept, detector, best = tied[0]
+                stages[kept] = _entry(best, None)
         if not self.guarded and problem.labelled_target is None and (doubt := best.objection(first)):
             log.warning("%s is kept as asked, but the guard of auto would have dropped it: %s", self.name, doubt)
         why = "it is the last stage that the guard passed" if kept != "unadapted" else "the guard passed no stage"

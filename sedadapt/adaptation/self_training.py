@@ -28,8 +28,9 @@ REMIXED_EXAMPLES = 6
 EDGE_FRAMES = 24
 """Around a likely event, and mostly after it, so many stay unlabelled: in noise, an event's edges are faint."""
 
-COMMON_SHARE = 0.2
-"""Where the mean class fills less of the target, more of the detections are other sounds, so fewer are trusted."""
+COMMON_SHARE, LEAST_TRUST = 0.2, 1 / 3
+"""Where the mean class fills less of the target, more of the detections are other sounds. Trust in them falls in
+proportion, as far as the second figure."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +96,7 @@ class SelfTraining:
 
     def _by_rank(self, logits: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
         ranks = rankdata(-logits, "max", axis=0) / len(logits)
-        trust = min(1, class_shares.mean() / COMMON_SHARE)
+        trust = np.clip(class_shares.mean() / COMMON_SHARE, LEAST_TRUST, 1)
 
         def runs(peak_share: float, share: float) -> np.ndarray:
             peaks, high = ranks <= trust * peak_share * class_shares, ranks <= share * class_shares

@@ -54,3 +54,35 @@ def test_a_harmful_stage_leaves_the_detector_unadapted(adapted, problem):
     result = Chain([stage], guarded=True)(adapted, problem, Job())
     assert result.history["adaptation"]["kept"] == "unadapted"
     assert result.classifier.get_weights()[-1].tolist() == adapted.classifier.get_weights()[-1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "passed"),
+    [
+        ((0.79, 0.7), (0.7, 0.5), ["first"]),
+        ((0.79, 0.7), (0.9, 0.5), ["second"]),
+        ((0.79, 0.5), (0.7, 0.5), []),
+        ((0.7, 0.9), (0.7, 0.5), []),
+    ],
+)
+def test_the_probe_breaks_a_tie_only_if_no_alternative_is_steadier(
+    tone_detector, problem, monkeypatch, first, second, passed
+):
+    figures = {"unadapted": (0.8, 0.6), "first": first, "second": second}
+
+    def signals(detector, problem):
+        steadiness, probe_f1 = (np.full(2, each) for each in figures[detector.history.get("by", "unadapted")])
+        return Signals(steadiness, np.full(2, 0.1), np.ones(2, bool), np.ones(2), probe_f1)
+
+    def stage(name):
+        def noted(detector, problem, job):
+            return detector.noting(by=name)
+
+        noted.name = name
+        return noted
+
+    monkeypatch.setattr(Signals, "of", signals)
+    result = Chain([stage("first"), stage("second")], guarded=True, alternatives=2)(tone_detector, problem, Job())
+    record = result.history["adaptation"]
+    assert [each["name"] for each in record["stages"][1:] if not each["dropped"]] == passed
+    assert result.history.get("by", "unadapted") == record["kept"] == (passed or ["unadapted"])[0]
