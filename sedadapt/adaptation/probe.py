@@ -20,6 +20,16 @@ UNSEEN_DENSITY = 0.01
 """Each class is taken to fill this much more of the target than was seen, so that an absent one is not given up."""
 
 
+def density(probe: np.ndarray, active: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The share of the target's frames that each class fills, from scores on the probe, its labels and the target.
+
+    If a threshold passes half of the probe's events, twice the target frames that pass it bound that share. The frames
+    that score over 0.5 give a second estimate. False alarms inflate both, so the lower one is taken.
+    """
+    medians = [np.median(s[on]) if on.any() else 0 for s, on in zip(probe.T, active.T > 0.5, strict=True)]
+    return np.minimum(2 * (target >= np.array(medians)).mean(0), (target > 0.5).mean(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Probe:
     """Remixed validation events, and the target that they stand for."""
@@ -36,25 +46,15 @@ class Probe:
         features = Features(power, np.arange(examples + 1) * frames, events.timing)
         return cls(features.labelled(batch.active.reshape(len(power), -1)), target)
 
-    def _density(self, detector: Detector) -> np.ndarray:
-        """The share of the target's frames that each class fills.
-
-        If a threshold passes half of the probe's events, twice the target frames that pass it bound that share. The
-        frames that score over 0.5 give a second estimate. False alarms inflate both, so the lower one is taken.
-        """
-        scores, target = scores_of(detector, self.features), scores_of(detector, self.target)
-        events = (own[on] for own, on in zip(scores.T, self.features.active.T > 0.5, strict=True))
-        medians = np.array([np.median(own) if len(own) else 0 for own in events])
-        return np.minimum(2 * (target >= medians).mean(0), (target > 0.5).mean(0))
-
     def class_shares(self, detector: Detector) -> np.ndarray:
         """The share of the target that each class fills, and no more than the detector reports."""
-        return np.minimum(self._density(detector), (scores_of(detector, self.target) > detector.thresholds).mean(0))
+        scores, target = scores_of(detector, self.features), scores_of(detector, self.target)
+        return np.minimum(density(scores, self.features.active, target), (target > detector.thresholds).mean(0))
 
     def calibrated(self, detector: Detector) -> Detector:
         """Give a detector, in place, the thresholds that would be best on the probe at the target's density."""
         scores, target = scores_of(detector, self.features), scores_of(detector, self.target)
-        share, fired = self._density(detector) + UNSEEN_DENSITY, share_above(target)
+        share, fired = density(scores, self.features.active, target) + UNSEEN_DENSITY, share_above(target)
         recall, fallout = (share_above(scores, where) for where in on_and_off(self.features.active))
         # The probe lacks the site's other sounds, so whatever the target has beyond its hits is a false alarm too.
         hits = np.minimum(share * recall, fired + UNSEEN_DENSITY * recall)
